@@ -1,0 +1,32 @@
+"""Ask questions about a room from a video of it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spatioroute.agents.spatial import SpatialAgent
+    from spatioroute.errors import SpatioRouteError
+    from spatioroute.graph.policy import Policy
+    from spatioroute.graph.state import Answer, Failure, Question
+    from spatioroute.scenes.live import LiveScene
+    from spatioroute.scenes.scene import Scene
+
+__all__ = ["Answer", "Failure", "LiveScene", "Policy", "Question", "Scene", "SpatialAgent", "SpatioRouteError"]
+
+_HOMES = {
+    "Answer": "graph.state",
+    "Failure": "graph.state",
+    "LiveScene": "scenes.live",
+    "Policy": "graph.policy",
+    "Question": "graph.state",
+    "Scene": "scenes.scene",
+    "SpatialAgent": "agents.spatial",
+    "SpatioRouteError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` does not wait for LangGraph.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spatioroute' has no attribute {name!r}")
+    return getattr(import_module(f"spatioroute.{_HOMES[name]}"), name)

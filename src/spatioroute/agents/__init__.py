@@ -1,0 +1,1 @@
+"""SpatialAgent, the tool-calling agent and the MCP server."""

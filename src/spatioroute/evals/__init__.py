@@ -1,0 +1,1 @@
+"""Datasets, the runner, scoring and reports."""

@@ -1,0 +1,1 @@
+"""Keyframes, the object map, egocentric maths and reconstruction."""

@@ -1,0 +1,1 @@
+"""Question types, wording and answer extraction. Pure text."""

@@ -1,0 +1,1 @@
+"""Scene readers, look-up by id and the disk cache."""

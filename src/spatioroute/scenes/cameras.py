@@ -1,0 +1,152 @@
+"""The poses and depth of a posed scene, in one form: metres, z up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.scenes.frames import spread
+
+Floats = NDArray[np.floating]
+Z_UP = (0.0, 0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Lens:
+    """Pinhole intrinsics as fractions of the image, so that they survive resizing."""
+
+    focal: tuple[float, float]
+    centre: tuple[float, float]
+
+    @classmethod
+    def of(cls, matrix: ArrayLike, size: tuple[int, int]) -> "Lens":
+        k = np.asarray(matrix, float)
+        if k.shape not in ((3, 3), (4, 4)) or not np.isfinite(k).all() or min(k[0, 0], k[1, 1]) <= 0:
+            raise SpatioRouteError("Intrinsics must be a 3x3 or 4x4 matrix with positive focal lengths.")
+        width, height = size
+        if not (0 < k[0, 2] < width and 0 < k[1, 2] < height):
+            raise SpatioRouteError(
+                f"The intrinsics' centre ({k[0, 2]:g}, {k[1, 2]:g}) is outside the {width}x{height} image."
+            )
+        return cls((k[0, 0] / width, k[1, 1] / height), (k[0, 2] / width, k[1, 2] / height))
+
+    def project(self, points: Floats) -> Floats:
+        """Camera-frame points to image fractions. Points behind the camera land far outside 0..1."""
+        depth = points[..., 2:]
+        return np.where(depth > 1e-3, points[..., :2] / np.maximum(depth, 1e-3) * self.focal + self.centre, -9)
+
+    def lift(self, depth: Floats, step: int = 1) -> Floats:
+        """A depth map to a grid of camera-frame points, taking every `step`-th pixel."""
+        height, width = depth.shape
+        x = (np.arange(0, width, step) / width - self.centre[0]) / self.focal[0]
+        y = (np.arange(0, height, step) / height - self.centre[1]) / self.focal[1]
+        z = depth[::step, ::step]
+        return np.stack([x * z, y[:, None] * z, z], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Cameras:
+    poses: Floats  # (frames, 4, 4) camera to world, NaN where lost. Cameras are x right, y down, z forward.
+    color_lens: Lens
+    depth_lens: Lens
+    depth: Callable[[int], Floats | None]  # Metres, with 0 for no reading. None if the frame has no depth.
+    metric: bool = True  # False for a reconstruction with no scale.
+
+    @cached_property
+    def tracked(self) -> list[int]:
+        """The frames that have a pose."""
+        return [int(index) for index in np.flatnonzero(np.isfinite(self.poses).all(axis=(1, 2)))]
+
+    @cached_property
+    def has_depth(self) -> bool:
+        return any(len(self.local_points(index, about=100)) for index in self.spread(64))
+
+    def spread(self, count: int) -> list[int]:
+        return [self.tracked[index] for index in spread(len(self.tracked), count)]
+
+    def local_points(self, index: int, about: int = 20_000) -> Floats:
+        """Roughly `about` camera-frame points of one frame; none if its depth is empty."""
+        depth = self.depth(index)
+        if depth is None:
+            return np.empty((0, 3))
+        grid = self.depth_lens.lift(depth, max(1, round((np.count_nonzero(depth) / about) ** 0.5)))
+        return grid[grid[..., 2] > 0]
+
+    def points(self, index: int, about: int = 20_000) -> Floats:
+        return self.to_world(index, self.local_points(index, about))
+
+    def to_world(self, index: int, points: Floats) -> Floats:
+        return np.asarray(points @ self.poses[index, :3, :3].T + self.poses[index, :3, 3])
+
+    def to_camera(self, index: int, points: Floats) -> Floats:
+        return np.asarray((points - self.poses[index, :3, 3]) @ self.poses[index, :3, :3])
+
+    def upright(self, up: Sequence[float] | None = None) -> "Cameras":
+        """The same cameras in a world where `up` is +z. Without `up`, it is estimated if z will not do."""
+        if up is None and (not self.tracked or self._looks_z_up()):
+            return self
+        direction = self._estimate_up() if up is None else np.asarray(up, float)
+        if direction.shape != (3,) or not np.linalg.norm(direction) > 0:
+            raise SpatioRouteError("The up or gravity direction must be three numbers, not all zero.")
+        return replace(self, poses=_turn_to_z(direction / np.linalg.norm(direction)) @ self.poses)
+
+    def _looks_z_up(self) -> bool:
+        right_z, down_z = self.poses[self.tracked, 2, :2].T
+        return bool(np.abs(right_z).mean() < 0.2 and down_z.mean() < -0.3)
+
+    def _estimate_up(self) -> Floats:
+        """People hold cameras without roll, which gives a first guess; level surfaces refine it."""
+        right, down = self.poses[self.tracked, :3, 0], self.poses[self.tracked, :3, 1]
+        up = np.linalg.solve(right.T @ right / len(right) + 0.005 * np.eye(3), -down.mean(axis=0))
+        up /= np.linalg.norm(up)
+        normals = np.concatenate([self._normals(index) for index in self.spread(12)])
+        for degrees in (35, 25, 15, 10, 8):
+            level = normals[normals @ up > np.cos(np.radians(degrees))]
+            if len(level) > 100:
+                up = level.sum(axis=0) / np.linalg.norm(level.sum(axis=0))
+        return np.asarray(up)
+
+    def _normals(self, index: int) -> Floats:
+        if (depth := self.depth(index)) is None:
+            return np.empty((0, 3))
+        grid = self.depth_lens.lift(np.where(depth > 0, depth, np.nan), max(1, depth.shape[1] // 50))
+        normals = np.cross(grid[1:, :-1] - grid[:-1, :-1], grid[:-1, 1:] - grid[:-1, :-1]).reshape(-1, 3)
+        normals = normals[np.isfinite(normals).all(axis=1)]
+        return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True) @ self.poses[index, :3, :3].T)
+
+
+def _turn_to_z(up: Floats) -> Floats:
+    """The 4x4 rotation that takes `up` to +z and keeps x as near to itself as it can."""
+    seed = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]
+    x = seed - up * (seed @ up)
+    x /= np.linalg.norm(x)
+    turn = np.eye(4)
+    turn[:3, :3] = x, np.cross(up, x), up
+    return turn
+
+
+def checked_poses(poses: ArrayLike) -> Floats:
+    """(frames, 4, 4) poses, with NaN for lost ones. Anything but a rigid motion is refused."""
+    array = np.array(poses, float)
+    if array.shape[1:] != (4, 4):
+        raise SpatioRouteError(f"Each pose must be a 4x4 camera-to-world matrix, not {array.shape[1:]}.")
+    array[~np.isfinite(array).all(axis=(1, 2)) | ~array.any(axis=(1, 2))] = np.nan
+    rotation = array[:, :3, :3]
+    skew = np.abs(rotation @ rotation.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
+    handedness = (np.cross(rotation[:, 0], rotation[:, 1]) * rotation[:, 2]).sum(axis=1)
+    if len(bad := np.flatnonzero((skew > 0.05) | (handedness < 0) | (np.abs(array[:, 3, :3]).sum(axis=1) > 1e-3))):
+        raise SpatioRouteError(f"The pose of frame {bad[0]} is not a rotation and translation. Is it transposed?")
+    return array
+
+
+def to_metres(depth: ArrayLike, per_metre: float = 1000) -> Floats:
+    """Integers are sensor units (65535 means no reading); floats are already metres."""
+    array = np.asarray(depth)
+    if array.ndim != 2 or array.dtype.itemsize == 1:
+        raise SpatioRouteError(f"Depth must be a 16-bit or float height x width map, not {array.dtype} {array.shape}.")
+    if array.dtype.kind == "f":
+        return np.where(np.isfinite(array) & (array > 0), array, 0).astype(np.float32)
+    return np.where(array == 65535, 0, array).astype(np.float32) / np.float32(per_metre)

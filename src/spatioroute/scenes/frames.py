@@ -1,0 +1,104 @@
+"""Single frames, and the sources that hold them."""
+
+import base64
+import io
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+from weakref import WeakValueDictionary
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.scenes.cache import digest
+
+MAX_PIXELS = 80_000_000
+
+
+class Frame:
+    """An image named by its content, so that messages and checkpoints need only hold the name."""
+
+    _alive: WeakValueDictionary[str, "Frame"] = WeakValueDictionary()
+    id: str
+    image: Image.Image
+
+    @classmethod
+    def of(cls, image: Image.Image) -> "Frame":
+        frame = cls()
+        frame.id, frame.image = digest(image.size, image.tobytes()), image
+        return cls._alive.setdefault(frame.id, frame)
+
+    @classmethod
+    def find(cls, name: str) -> "Frame":
+        if (frame := cls._alive.get(name)) is None:
+            raise SpatioRouteError(f"No frame with the file_id {name!r} is in memory.")
+        return frame
+
+    @cached_property
+    def jpeg(self) -> str:
+        """The image as base64 JPEG."""
+        buffer = io.BytesIO()
+        self.image.save(buffer, "JPEG", quality=90)
+        return base64.b64encode(buffer.getvalue()).decode()
+
+
+class Source(Protocol):
+    def __len__(self) -> int: ...
+
+    def read(self, indices: Sequence[int], side: int | None) -> dict[int, Image.Image]:
+        """Upright RGB frames by index, no longer than `side` pixels."""
+
+    def sample(self, count: int, side: int | None) -> dict[int, Image.Image]:
+        """Up to `count` distinct frames, evenly spread."""
+
+
+class Stills:
+    """Any sequence of images: paths, PIL images, arrays, or a decord VideoReader."""
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self.items = items
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def read(self, indices: Sequence[int], side: int | None) -> dict[int, Image.Image]:
+        return {index: to_image(self.items[index], side) for index in indices}
+
+    def sample(self, count: int, side: int | None) -> dict[int, Image.Image]:
+        return self.read(spread(len(self), count), side)
+
+
+def spread(total: int, count: int) -> list[int]:
+    """Up to `count` distinct indices from the first to the last; a single one is the middle."""
+    if count == 1:
+        return [total // 2][:total]
+    return [round(index) for index in np.linspace(0, total - 1, min(count, total)).tolist()]
+
+
+def to_image(item: Any, side: int | None = None) -> Image.Image:
+    """An upright RGB copy of a file, a PIL image or an array."""
+    if isinstance(item, str | Path | io.BytesIO):
+        try:
+            with Image.open(item) as opened:
+                return _upright(opened, side)
+        except (OSError, Image.DecompressionBombError) as error:
+            name = "a frame" if isinstance(item, io.BytesIO) else item
+            raise SpatioRouteError(f"Cannot read {name} as an image: {error}") from error
+    if isinstance(item, Image.Image):
+        return _upright(item.copy(), side)
+    array = np.asarray(item.asnumpy() if hasattr(item, "asnumpy") else item)
+    if array.dtype != np.uint8 or not array.size or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+        raise SpatioRouteError(f"A frame must be uint8, height x width x 3, not {array.dtype} {array.shape}.")
+    return _upright(Image.fromarray(array), side)
+
+
+def _upright(image: Image.Image, side: int | None) -> Image.Image:
+    if image.width * image.height > MAX_PIXELS:
+        raise SpatioRouteError(f"A {image.width}x{image.height} image is over the limit of {MAX_PIXELS:,} pixels.")
+    if image.mode.startswith("I;16"):  # Converting would clip it to white.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if side:
+        image.thumbnail((side, side))
+    return ImageOps.exif_transpose(image).convert("RGB")
