@@ -1,0 +1,1 @@
+"""The local engine, its chat model, hosted models and vision models."""

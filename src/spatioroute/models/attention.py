@@ -1,0 +1,146 @@
+"""Attention over a shared prefix, plugged into transformers' own layers.
+
+The model is called with `kv=`, an object that holds the keys and values and knows who may see
+what. Tensors here are (heads, tokens, width). Query heads that share a key head are stacked as
+extra rows, so key heads are never copied.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AttentionInterface
+
+from spatioroute.models.trie import Trie
+
+NAME = "spatioroute"
+Layers = dict[int, tuple[Tensor, Tensor]]
+
+_BLOCK = 128  # Queries a block. A block reads only the keys that one of its queries can see.
+_SCORES = 2**20  # Scores a matrix product, so that they stay in the CPU's cache.
+_GROWTH = 32  # Tokens reserved at a time for each row.
+
+
+class Tree:
+    """The keys and values of a prefix, then of a trie whose nodes see it and their own ancestors."""
+
+    def __init__(self, prefix: Layers, trie: Trie, device: torch.device, rough: bool) -> None:
+        self.prefix, self.rough = prefix, rough
+        self.nodes: Layers = {}
+        self._ends = torch.tensor(trie.ends, device=device)
+        self._done = 0
+        self._blocks: list[tuple[slice, Tensor, Tensor]] = []
+
+    def advance(self, count: int, dtype: torch.dtype) -> None:
+        """Plans the next `count` nodes; every layer then follows the plan."""
+        start, self._done = self._done, self._done + count
+        seen = next((keys.shape[1] for keys, _ in self.prefix.values()), 0)
+        nodes = torch.arange(self._done, device=self._ends.device)
+        self._blocks = []
+        for first in range(start, self._done, _BLOCK):
+            rows = nodes[first : first + _BLOCK, None]
+            columns = nodes[(nodes <= rows[-1]) & (self._ends[: self._done] > first)]
+            hidden = (columns > rows) | (self._ends[columns] <= rows)
+            mask = torch.zeros(len(rows), seen + len(columns), dtype=dtype, device=nodes.device)
+            mask[:, seen:].masked_fill_(hidden, -torch.inf)
+            self._blocks.append((slice(first - start, first - start + len(rows)), columns, mask))
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        if layer not in self.nodes:
+            shape = (key.shape[0], len(self._ends), key.shape[2])
+            self.nodes[layer] = key.new_empty(shape), value.new_empty(shape)
+        for store, new in zip(self.nodes[layer], (key, value), strict=True):
+            store[:, self._done - new.shape[1] : self._done] = new
+        result = query.new_empty(query.shape[1], query.shape[0], query.shape[2])
+        for rows, columns, mask in self._blocks:
+            visible = [store.index_select(1, columns) for store in self.nodes[layer]]
+            if self.prefix:
+                visible = [torch.cat(pair, dim=1) for pair in zip(self.prefix[layer], visible, strict=True)]
+            result[rows] = _attend(query[:, rows], visible[0], visible[1], mask, scale, self.rough).transpose(0, 1)
+        return result
+
+
+class Rows:
+    """Decoding: each row sees the one shared prefix, and its own tokens in a buffer reserved ahead."""
+
+    def __init__(self, tree: Tree, paths: list[list[int]]) -> None:
+        sample = next(iter(tree.nodes.values()))[0]
+        self._exact = sample.dtype if tree.rough else torch.float32
+        self._prefix = {layer: (k.to(self._exact).mT.contiguous(), v) for layer, (k, v) in tree.prefix.items()}
+        self.lengths = torch.tensor([len(path) for path in paths], device=sample.device)
+        self._capacity = (max(map(len, paths)) // _GROWTH + 1) * _GROWTH
+        index = torch.tensor([path + [0] * (self._capacity - len(path)) for path in paths], device=sample.device)
+        self._own: Layers = {}  # (heads, rows, capacity, width)
+        while tree.nodes:
+            layer, (keys, values) = tree.nodes.popitem()
+            self._own[layer] = keys[:, index].to(self._exact), values[:, index]
+
+    def keep(self, rows: list[int]) -> None:
+        self.lengths = self.lengths[rows]
+        for layer, (keys, values) in self._own.items():
+            self._own[layer] = keys[:, rows], values[:, rows]
+
+    def advance(self) -> None:
+        """Makes room for one more token in every row."""
+        if int(self.lengths.max()) == self._capacity:
+            self._capacity += _GROWTH
+            for layer, pair in self._own.items():
+                keys, values = (torch.nn.functional.pad(store, (0, 0, 0, _GROWTH)) for store in pair)
+                self._own[layer] = keys, values
+        slots = torch.arange(self._capacity, device=self.lengths.device)
+        self._unused = (slots > self.lengths[:, None])[:, None]
+        self._slots = torch.arange(len(self.lengths), device=slots.device) * self._capacity + self.lengths
+        self.lengths = self.lengths + 1
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        keys, values = self._own[layer]
+        heads, rows, _, width = keys.shape
+        keys.view(heads, -1, width).index_copy_(1, self._slots, key.to(self._exact))
+        values.view(heads, -1, width).index_copy_(1, self._slots, value)
+        grouped = (query.to(self._exact) * scale).unflatten(0, (heads, -1)).transpose(1, 2).contiguous()
+        scores = (grouped @ keys.mT).masked_fill_(self._unused, -torch.inf)
+        if self._prefix:
+            shared = grouped.flatten(1, 2) @ self._prefix[layer][0]
+            scores = torch.cat([scores, shared.unflatten(1, (rows, -1))], dim=-1)
+        weights = scores.softmax(-1).to(values.dtype)
+        result = weights[..., : self._capacity].contiguous() @ values
+        if self._prefix:
+            result += (weights[..., self._capacity :].flatten(1, 2) @ self._prefix[layer][1]).view_as(result)
+        return result.transpose(0, 1).reshape(rows, -1, width)
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, rough: bool) -> Tensor:
+    """`rough` keeps scores in bf16, which is over twice as fast on a CPU as the fused kernel."""
+    if not rough:
+        batched = (tensor[None] for tensor in (query, key, value))
+        return torch.nn.functional.scaled_dot_product_attention(*batched, mask, scale=scale, enable_gqa=True)[0]
+    grouped = (query * scale).reshape(len(key), -1, query.shape[2])
+    step = max(1, _SCORES // (grouped.shape[1] * key.shape[1]))
+    results = []
+    for q, k, v in zip(grouped.split(step), key.split(step), value.split(step), strict=True):
+        scores = q @ k.mT
+        if mask is not None:
+            scores.view(-1, *mask.shape).add_(mask)
+        results.append(scores.softmax(-1) @ v)
+    return torch.cat(results).view(query.shape)
+
+
+def _forward(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    scaling: float,
+    kv: Tree | Rows | None = None,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    if kv is not None:
+        return kv.attend(module.layer_idx, query[0], key[0], value[0], scaling)[None], None
+    # A vision tower: every patch of an image sees every other.
+    rough = query.device.type == "cpu" and query.dtype == torch.bfloat16
+    images = [_attend(q, k, v, None, scaling, rough) for q, k, v in zip(query, key, value, strict=True)]
+    return torch.stack(images).transpose(1, 2), None
+
+
+AttentionInterface.register(NAME, _forward)

@@ -1,0 +1,111 @@
+"""The local engine as a LangChain chat model."""
+
+import base64
+import io
+import threading
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.callbacks import CallbackManagerForLLMRun
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from pydantic import PrivateAttr
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.models.barrier import submit
+from spatioroute.models.request import Completion, Request, Turn
+from spatioroute.models.settings import Precision
+from spatioroute.scenes.frames import Frame, to_image
+
+if TYPE_CHECKING:
+    from spatioroute.models.engine import Engine
+
+_ROLES = {"human": "user", "ai": "assistant", "system": "system", "AIMessageChunk": "assistant"}
+
+
+class LocalChatModel(BaseChatModel):
+    """A transformers model, loaded on first use. Images are base64 blocks, or a `Frame`'s file_id."""
+
+    model: str
+    device: str | None = None
+    precision: Precision = "auto"
+    temperature: float = 0
+    seed: int = 0
+    max_tokens: int = 256
+    stop: list[str] | None = None
+
+    _engine: "Engine | None" = PrivateAttr(None)
+    _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
+
+    @property
+    def engine(self) -> "Engine":
+        with self._lock:
+            if self._engine is None:
+                from spatioroute.models.engine import Engine
+
+                self._engine = Engine(self.model, self.device, self.precision)
+            return self._engine
+
+    @property
+    def _llm_type(self) -> str:
+        return "spatioroute-local"
+
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        return self.model_dump(include={"model", "precision", "temperature", "seed", "max_tokens"})
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(**self._reply(messages, stop, kwargs)))])
+
+    def _stream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> Iterator[ChatGenerationChunk]:
+        # One chunk: a batch's answers finish together.
+        yield ChatGenerationChunk(message=AIMessageChunk(**self._reply(messages, stop, kwargs), chunk_position="last"))
+
+    def _reply(self, messages: list[BaseMessage], stop: list[str] | None, options: dict[str, Any]) -> dict[str, Any]:
+        request = Request(
+            tuple(_turn(message) for message in messages),
+            options.get("max_tokens", self.max_tokens),
+            options.get("temperature", self.temperature),
+            options.get("seed", self.seed),
+            tuple(stop or self.stop or ()),
+        )
+        done: Completion = submit(self._complete, request)
+        read, written = done.prompt_tokens, len(done.tokens)
+        return {
+            "content": done.text,
+            "additional_kwargs": {"reasoning_content": done.reasoning} if done.reasoning else {},
+            "response_metadata": {"model_name": self.model, "finish_reason": done.finish},
+            "usage_metadata": {"input_tokens": read, "output_tokens": written, "total_tokens": read + written},
+        }
+
+    def _complete(self, requests: list[Request]) -> list[Any]:
+        return self.engine.complete(requests)
+
+
+def _turn(message: BaseMessage) -> Turn:
+    if message.type not in _ROLES:
+        raise SpatioRouteError(f"The local chat model takes no {message.type} messages.")
+    return Turn(_ROLES[message.type], tuple(_part(block) for block in message.content_blocks) or ("",))
+
+
+def _part(block: Mapping[str, Any]) -> str | Frame:
+    if block["type"] in ("text", "reasoning"):
+        return str(block.get("text", ""))
+    if block["type"] == "image" and "file_id" in block:
+        return Frame.find(block["file_id"])
+    if block["type"] == "image" and "base64" in block:
+        return Frame.of(to_image(io.BytesIO(base64.b64decode(block["base64"]))))
+    raise SpatioRouteError("The local chat model takes text and base64 images. It fetches no URL.")

@@ -1,0 +1,114 @@
+"""A loaded model with its tokenizer, and the way from a request to its tokens."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import transformers
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+
+from spatioroute.errors import SetupError, SpatioRouteError
+from spatioroute.models import attention
+from spatioroute.models.families import family_of, mosaic
+from spatioroute.models.hub import revision
+from spatioroute.models.loading import load_model, pretrained
+from spatioroute.models.packed import speed_up
+from spatioroute.models.request import Completion, Request, Turn
+from spatioroute.models.settings import Precision
+from spatioroute.scenes.cache import digest
+from spatioroute.scenes.frames import Frame
+
+THINKING_TOKENS = 2048  # Added to a Thinking model's allowance.
+
+
+@dataclass(frozen=True)
+class Prompt:
+    request: Request
+    tokens: tuple[int, ...]  # With one placeholder token for each image.
+    thinks: bool
+
+    @property
+    def max_tokens(self) -> int:
+        return self.request.max_tokens + THINKING_TOKENS * self.thinks
+
+    @property
+    def seed(self) -> int:
+        """From the content, so that a draw depends on neither order nor batch."""
+        return int(digest(self.request.seed, self.tokens, [frame.id for frame in self.request.frames])[:15], 16)
+
+
+class Checkpoint:
+    def __init__(self, name: str, device: str | None = None, precision: Precision = "auto") -> None:
+        self.name = name
+        config = pretrained(transformers.AutoConfig, name)
+        self.family = family_of(config)
+        self.sees = config.model_type in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+        self.processor = pretrained(transformers.AutoProcessor if self.sees else transformers.AutoTokenizer, name)
+        self.tokenizer = self.processor.tokenizer if self.sees else self.processor
+        if not self.processor.chat_template:
+            raise SetupError(f"{name} has no chat template. Use an instruction-tuned model.")
+        kind = transformers.AutoModelForImageTextToText if self.sees else transformers.AutoModelForCausalLM
+        options = {"attn_implementation": attention.NAME} if self.family.shared else {}
+        self.model = load_model(kind, name, device, precision, **options)
+        if self.family.shared:
+            speed_up(self.model)
+        self.context = getattr(config.get_text_config(), "max_position_embeddings", None)
+        ends = self.model.generation_config.eos_token_id or self.tokenizer.eos_token_id
+        self.end_tokens = frozenset([ends] if isinstance(ends, int) else ends)
+        # What a cached tensor depends on, beside its input.
+        place = self.model.device.type, self.model.dtype, precision.endswith("bit") and precision
+        self.identity = digest(name, revision(name), place, self.family, transformers.__version__)
+
+    def prompt(self, request: Request) -> Prompt:
+        if request.frames and not self.sees:
+            raise SetupError(f"{self.name} is a text model, and cannot look at frames.")
+        if self.family.mosaic and len(request.frames) > 1:
+            request = _with_mosaic(request)
+        tokens = self.tokenizer.apply_chat_template(
+            self.messages(request),
+            chat_template=self.processor.chat_template,
+            add_generation_prompt=True,
+            sanitize_control_tokens=True,  # "<image>" in a question stays text.
+            return_dict=False,
+        )
+        return Prompt(request, tuple(tokens), self.tokenizer.decode(tokens[-8:]).rstrip().endswith("<think>"))
+
+    def messages(self, request: Request) -> list[dict[str, Any]]:
+        if not self.sees:
+            return [{"role": turn.role, "content": "".join(map(str, turn.parts))} for turn in request.turns]
+        return [{"role": turn.role, "content": [_block(part) for part in turn.parts]} for turn in request.turns]
+
+    def check_length(self, prompt: Prompt, length: int) -> None:
+        if self.context and length + prompt.max_tokens > self.context:
+            raise SpatioRouteError(
+                f"The prompt takes {length:,} tokens and the answer up to {prompt.max_tokens:,}, but {self.name} "
+                f"holds {self.context:,}. Use fewer frames (--frames) or a shorter question."
+            )
+
+    def finished(self, prompt: Prompt, tokens: list[int]) -> bool:
+        if tokens[-1] in self.end_tokens or len(tokens) >= prompt.max_tokens:
+            return True
+        return bool(prompt.request.stop) and self.completion(prompt, tokens, 0).finish == "stop"
+
+    def completion(self, prompt: Prompt, tokens: list[int], prompt_tokens: int) -> Completion:
+        text, reasoning = self.tokenizer.decode(tokens, skip_special_tokens=True), ""
+        if prompt.thinks or text.lstrip().startswith("<think>"):
+            reasoning, _, text = text.lstrip().removeprefix("<think>").partition("</think>")
+        text = text.lstrip()
+        cut = min((text.index(stop) for stop in prompt.request.stop if stop in text), default=None)
+        stopped = cut is not None or tokens[-1] in self.end_tokens
+        finish: Any = "stop" if stopped else "length"
+        return Completion(text[:cut].rstrip(), reasoning.strip(), tuple(tokens), prompt_tokens, finish)
+
+
+def _block(part: str | Frame) -> dict[str, Any]:
+    return {"type": "text", "text": part} if isinstance(part, str) else {"type": "image", "image": part.image}
+
+
+def _with_mosaic(request: Request) -> Request:
+    """One mosaic of all the frames, where the first one stood."""
+    pending = [Frame.of(mosaic([frame.image for frame in request.frames]))]
+    turns = []
+    for turn in request.turns:
+        parts = [part if isinstance(part, str) else pending.pop() for part in turn.parts if pending or isinstance(part, str)]
+        turns.append(Turn(turn.role, tuple(parts)))
+    return replace(request, turns=tuple(turns))

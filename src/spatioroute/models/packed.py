@@ -1,0 +1,46 @@
+"""Cheaper layers with the same maths."""
+
+from typing import Any
+
+import torch
+from torch import nn
+from transformers.activations import GELUTanh
+
+
+class PackedLinear(nn.Module):
+    """Keeps its weight in oneDNN's layout; `nn.Linear` rearranges it on every call."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 256)
+        self.bias = linear.bias
+        self.then = ("none", "")  # An activation that oneDNN applies in the same pass.
+
+    def forward(self, x: torch.Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, self.then[0], [], self.then[1])
+
+
+class PatchProjection(nn.Module):
+    """Qwen-VL's Conv3d sees one patch at a time, so it is a matrix product, which runs far faster."""
+
+    def __init__(self, conv: nn.Conv3d) -> None:
+        super().__init__()
+        self.weight, self.bias = conv.weight, conv.bias
+
+    def forward(self, patches: torch.Tensor) -> torch.Tensor:
+        return nn.functional.linear(patches.flatten(1), self.weight.flatten(1), self.bias)
+
+
+def speed_up(model: Any) -> None:
+    pack = model.device.type == "cpu" and model.dtype == torch.bfloat16
+    pack = pack and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    for name in [name for name, _ in model.named_modules()]:  # By name, so each old weight is freed at once.
+        module = model.get_submodule(name)
+        if pack and type(module) is nn.Linear:
+            model.set_submodule(name, PackedLinear(module))
+        elif isinstance(module, nn.Conv3d) and name.endswith("patch_embed.proj"):
+            model.set_submodule(name, PatchProjection(module))
+    for module in list(model.modules()):
+        first, activation = getattr(module, "fc1", None), getattr(module, "activation_fn", None)
+        if isinstance(first, PackedLinear) and isinstance(activation, GELUTanh):
+            first.then, module.activation_fn = ("gelu", "tanh"), nn.Identity()

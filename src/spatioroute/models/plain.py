@@ -1,0 +1,34 @@
+"""Any other transformers model, through plain `generate`, a prompt at a time."""
+
+from typing import Any
+
+import torch
+
+from spatioroute.models.checkpoint import Checkpoint, Prompt
+from spatioroute.models.request import Completion
+
+
+def generate(checkpoint: Checkpoint, prompt: Prompt) -> Completion:
+    model, request = checkpoint.model, prompt.request
+    inputs = checkpoint.processor.apply_chat_template(
+        checkpoint.messages(request),
+        add_generation_prompt=True,
+        sanitize_control_tokens=True,
+        tokenize=True,
+        return_dict=True,
+        return_tensors="pt",
+    ).to(model.device)
+    inputs = {name: t.to(model.dtype) if t.is_floating_point() else t for name, t in inputs.items()}
+    length = inputs["input_ids"].shape[1]
+    checkpoint.check_length(prompt, length)
+    options: dict[str, Any] = {"do_sample": False}
+    if request.temperature:
+        options = {"do_sample": True, "temperature": request.temperature, "top_k": 0, "top_p": 1.0}
+
+    def finished(tokens: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
+        return torch.tensor([checkpoint.finished(prompt, tokens[0, length:].tolist())], device=tokens.device)
+
+    with torch.random.fork_rng():
+        torch.manual_seed(prompt.seed)
+        output = model.generate(**inputs, **options, max_new_tokens=prompt.max_tokens, stopping_criteria=[finished])
+    return checkpoint.completion(prompt, output[0, length:].tolist(), length)

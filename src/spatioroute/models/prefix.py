@@ -1,0 +1,126 @@
+"""Encodes what questions share (a scene, or the router's demonstrations) once, and keeps it."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from spatioroute.models.attention import Layers
+from spatioroute.models.checkpoint import Checkpoint, Prompt
+from spatioroute.models.forward import new_tree
+from spatioroute.models.trie import Trie
+from spatioroute.scenes.cache import DiskCache, Memo, digest
+from spatioroute.scenes.frames import Frame
+
+log = logging.getLogger(__name__)
+Tensors = dict[str, Tensor]
+
+_MEMORY_BYTES = 192 * 2**20
+
+
+@dataclass(frozen=True)
+class Prefix:
+    layers: Layers
+    length: int  # In tokens.
+    next_position: int  # Less than the length for Qwen-VL, where an image's tokens share positions.
+
+
+class Prefixes:
+    """Prefixes, and the frames in them, cached in memory and on disk by content."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
+        self._image_token = checkpoint.processor.image_token_id if checkpoint.sees else None
+        on_gpu = checkpoint.model.device.type == "cuda"
+        self._memory: Memo[Tensors] = Memo(
+            torch.cuda.mem_get_info(checkpoint.model.device)[0] // 5 if on_gpu else _MEMORY_BYTES,
+            lambda tensors: sum(tensor.nbytes for tensor in tensors.values()),
+        )
+        self._disk = DiskCache()
+
+    def split(self, prompt: Prompt) -> int:
+        """Where the prefix ends: after the last image or, with none, after the last turn but one."""
+        marks = {self._image_token} if prompt.request.frames else self._checkpoint.end_tokens
+        places = [0, 0, *(index + 1 for index, token in enumerate(prompt.tokens) if token in marks)]
+        return places[-1 if prompt.request.frames else -2]
+
+    def key(self, prompt: Prompt) -> str:
+        return digest("prefix", prompt.tokens[: self.split(prompt)], [f.id for f in prompt.request.frames])
+
+    def get(self, prompt: Prompt) -> Prefix:
+        if not self.split(prompt):
+            return Prefix({}, 0, 0)
+        stored = self._cached(self.key(prompt), lambda: self._encode(prompt))
+        layers = dict(enumerate(zip(stored["keys"], stored["values"], strict=True)))
+        return Prefix(layers, stored["keys"].shape[2], int(stored["next_position"]))
+
+    def _cached(self, name: str, build: Callable[[], Tensors]) -> Tensors:
+        def load() -> Tensors:
+            key = digest(self._checkpoint.identity, name)
+            if (data := self._disk.load(key)) is not None:
+                return {k: v.to(self._checkpoint.model.device) for k, v in safetensors.torch.load(data).items()}
+            tensors = build()
+            self._disk.store(key, safetensors.torch.save(tensors))
+            return tensors
+
+        return self._memory.get(name, load)
+
+    def _encode(self, prompt: Prompt) -> Tensors:
+        model, frames = self._checkpoint.model, prompt.request.frames
+        seen = []
+        for number, frame in enumerate(frames):
+            log.info("Encoding frame %d of %d", number + 1, len(frames))
+            seen.append(self._frame(frame))
+            if not number:  # Refuse too many frames now, not after encoding them all.
+                self._checkpoint.check_length(prompt, len(prompt.tokens) + len(frames) * (len(seen[0]["tokens"]) - 1))
+        expansions = (image["tokens"].tolist() for image in seen)
+        head = prompt.tokens[: self.split(prompt)]
+        tokens = [t for token in head for t in (next(expansions) if token == self._image_token else [token])]
+        self._checkpoint.check_length(prompt, len(tokens))
+        inputs = torch.tensor([tokens], device=model.device)
+        positions = self._positions(inputs, seen)
+        tree = new_tree(self._checkpoint, {}, Trie.of([tokens]))
+        tree.advance(len(tokens), model.dtype)
+        images = {"mm_encoder_outputs": {"image": _as_encoder_output(seen)}} if seen else {}
+        model.model(input_ids=inputs, position_ids=positions, use_cache=False, kv=tree, **images)
+        keys, values = (torch.stack(stores) for stores in zip(*tree.nodes.values(), strict=True))
+        return {"keys": keys, "values": values, "next_position": positions.max() + 1}
+
+    def _positions(self, inputs: Tensor, seen: list[Tensors]) -> Tensor:
+        if not (seen and self._checkpoint.family.grid_positions):
+            return torch.arange(inputs.shape[1], device=inputs.device)[None]
+        positions: Tensor = self._checkpoint.model.model.get_rope_index(
+            inputs,
+            mm_token_type_ids=(inputs == self._image_token).int(),
+            image_grid_thw=torch.cat([image["grid"] for image in seen]),
+        )[0]
+        return positions
+
+    def _frame(self, frame: Frame) -> Tensors:
+        return self._cached(frame.id, lambda: self._see(frame))
+
+    def _see(self, frame: Frame) -> Tensors:
+        """One frame through the vision tower. Alone, it stays in the CPU's cache and can be reused."""
+        model, processor = self._checkpoint.model, self._checkpoint.processor
+        inputs = processor(
+            text=processor.image_token,
+            images=[frame.image],
+            add_special_tokens=False,
+            return_tensors="pt",
+            **self._checkpoint.family.image_options,
+        ).to(model.device)
+        grid = {"image_grid_thw": inputs["image_grid_thw"]} if "image_grid_thw" in inputs else {}
+        output = model.model.get_image_features(inputs["pixel_values"], return_dict=True, **grid)
+        levels = [output.pooler_output, *(getattr(output, "deepstack_features", None) or ())]
+        tensors = {"tokens": inputs["input_ids"][0], "features": torch.stack([level[0] for level in levels])}
+        return tensors | ({"grid": grid["image_grid_thw"]} if grid else {})
+
+
+def _as_encoder_output(seen: list[Tensors]) -> SimpleNamespace:
+    """Qwen3-VL feeds deeper levels of its vision tower to its first layers."""
+    first, *deeper = zip(*(image["features"] for image in seen), strict=True)
+    return SimpleNamespace(pooler_output=first, deepstack_features=deeper)

@@ -1,0 +1,34 @@
+"""What goes into the engine, and what comes out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from spatioroute.scenes.frames import Frame
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: str
+    parts: tuple[str | Frame, ...]
+
+
+@dataclass(frozen=True)
+class Request:
+    turns: tuple[Turn, ...]
+    max_tokens: int = 64
+    temperature: float = 0
+    seed: int = 0
+    stop: tuple[str, ...] = ()
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [part for turn in self.turns for part in turn.parts if isinstance(part, Frame)]
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    reasoning: str  # What a Thinking model wrote before its answer.
+    tokens: tuple[int, ...]
+    prompt_tokens: int
+    finish: Literal["stop", "length"]

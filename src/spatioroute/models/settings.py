@@ -1,0 +1,41 @@
+"""Which models to use, and how. Importing this loads nothing heavy."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Precision = Literal["auto", "fp32", "bf16", "fp16", "8bit", "4bit"]
+
+# Each role's default model on a GPU, and on a CPU.
+DEFAULTS = {
+    "model": ("Qwen/Qwen3-VL-2B-Instruct", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"),
+    "router": ("Qwen/Qwen2.5-1.5B-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"),
+    "detector": ("google/owlv2-base-patch16-ensemble", "google/owlvit-base-patch32"),
+    "embedder": ("openai/clip-vit-large-patch14-336", "facebook/dinov2-small"),
+}
+DEPTH_MODEL = "depth-anything/Depth-Anything-V2-Metric-Indoor-Small-hf"
+
+
+class Settings(BaseModel):
+    """A model is a Hugging Face name or a folder; None picks the device's default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    model: str | None = None  # Also openai:NAME or gemini:NAME.
+    router: str | None = None
+    detector: str | None = None
+    embedder: str | None = None
+    base_url: str | None = None  # An OpenAI-compatible server that serves `model`.
+    concurrency: int = Field(8, ge=1, le=256)  # Requests in flight to a hosted model.
+    device: str | None = None
+    precision: Precision = "auto"
+    temperature: float = Field(0, ge=0, le=10)
+    seed: int = 0
+
+    def name_of(self, role: str) -> str:
+        if chosen := getattr(self, role):
+            return str(chosen)
+        from spatioroute.models.hardware import pick_device
+
+        on_gpu, on_cpu = DEFAULTS[role]
+        return on_cpu if pick_device(self.device).type == "cpu" else on_gpu
