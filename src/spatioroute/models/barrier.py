@@ -34,7 +34,7 @@ def submit(serve: Serve, request: Any) -> Any:
 
 
 def on_caller(work: Callable[[], T]) -> T:
-    """Runs slow work where Ctrl-C can stop it."""
+    """Runs slow work where Ctrl-C can stop it. The caller must hold no lock that another run needs."""
     result: T = submit(_run_each, work)
     return result
 

@@ -39,3 +39,8 @@ def spare_bytes(device: torch.device) -> int:
         return 2**30
     free, _ = torch.cuda.mem_get_info(device)
     return (free + torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)) // 2
+
+
+def precision_name(device: torch.device, precision: Precision) -> str:
+    names = {dtype: name for name, dtype in _DTYPES.items()}
+    return names[pick_dtype(device)] if precision == "auto" else precision

@@ -15,10 +15,15 @@ def revision(name: str) -> str:
     """The commit of a hub model, or a fingerprint of a folder's files."""
     if (folder := Path(name)).is_dir():
         return digest(sorted((p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in folder.iterdir()))
+    return config_file(name).parent.name
+
+
+def config_file(name: str) -> Path:
+    if Path(name).is_dir():
+        return Path(name) / "config.json"
     with obtaining(name):
         cached = huggingface_hub.try_to_load_from_cache(name, "config.json")
-        config = cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, "config.json")
-    return Path(config).parent.name
+        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, "config.json"))
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from spatioroute.errors import require
-from spatioroute.models.hardware import pick_device, pick_dtype
+from spatioroute.models.hardware import pick_device, pick_dtype, precision_name
 from spatioroute.models.hub import obtaining, revision
 from spatioroute.models.settings import Precision
 
@@ -31,7 +31,7 @@ def load_model(kind: Any, name: str, device: str | None, precision: Precision, *
     dtype = pick_dtype(place, precision)
     if precision in ("4bit", "8bit"):
         options["quantization_config"] = _quantization(precision, dtype)
-    log.info("Loading %s (%s, %s)", name, place, str(dtype).removeprefix("torch.") if precision == "auto" else precision)
+    log.info("Loading %s (%s, %s)", name, place, precision_name(place, precision))
     return pretrained(kind, name, dtype=dtype, device_map=place, **options).eval().requires_grad_(False)
 
 

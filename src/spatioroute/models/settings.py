@@ -27,6 +27,7 @@ class Settings(BaseModel):
     embedder: str | None = None
     base_url: str | None = None  # An OpenAI-compatible server that serves `model`.
     concurrency: int = Field(8, ge=1, le=256)  # Requests in flight to a hosted model.
+    timeout: float = Field(120, gt=0)  # Seconds for one of them.
     device: str | None = None
     precision: Precision = "auto"
     temperature: float = Field(0, ge=0, le=10)

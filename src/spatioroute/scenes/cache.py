@@ -7,7 +7,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import platformdirs
@@ -20,7 +20,7 @@ from spatioroute.files import write_atomically
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-Arrays = dict[str, NDArray[np.generic]]
+Arrays = dict[str, NDArray[Any]]
 
 FORMAT = 1
 _CHECKSUM_BYTES = 16
@@ -44,6 +44,12 @@ class Memo(Generic[T]):
         self._values: OrderedDict[Hashable, T] = OrderedDict()
         self._weight = 0
         self._lock = threading.RLock()
+
+    def peek(self, key: Hashable) -> T | None:
+        with self._lock:
+            if key in self._values:
+                self._values.move_to_end(key)
+            return self._values.get(key)
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         # Building under the lock is deliberate: a batch's threads all want the same value.
@@ -93,12 +99,12 @@ class DiskCache:
         if self._room <= 0:
             self._evict()
 
-    def load_arrays(self, key: str) -> Arrays | None:
-        data = self.load(key)
-        return None if data is None else safetensors.numpy.load(data)
-
-    def store_arrays(self, key: str, arrays: Arrays) -> None:
-        self.store(key, safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))
+    def arrays(self, key: str, build: Callable[..., Arrays]) -> Arrays:
+        if (data := self.load(key)) is not None:
+            return safetensors.numpy.load(data)
+        arrays = {name: np.ascontiguousarray(array) for name, array in build().items()}
+        self.store(key, safetensors.numpy.save(arrays))
+        return arrays
 
     def entries(self) -> list[tuple[float, int, Path]]:
         """(last use, bytes, path) of each entry, oldest first."""

@@ -17,6 +17,10 @@ from spatioroute.scenes.cache import digest
 MAX_PIXELS = 80_000_000
 
 
+class FramesLostError(SpatioRouteError):
+    """A video proved to hold fewer frames than its index listed. It has been indexed again: choose again."""
+
+
 class Frame:
     """An image named by its content, so that messages and checkpoints need only hold the name."""
 
@@ -50,8 +54,8 @@ class Source(Protocol):
     def read(self, indices: Sequence[int], side: int | None) -> dict[int, Image.Image]:
         """Upright RGB frames by index, no longer than `side` pixels."""
 
-    def sample(self, count: int, side: int | None) -> dict[int, Image.Image]:
-        """Up to `count` distinct frames, evenly spread."""
+    def spread(self, count: int) -> list[int]:
+        """Up to `count` distinct indices, evenly spread."""
 
 
 class Stills:
@@ -66,8 +70,8 @@ class Stills:
     def read(self, indices: Sequence[int], side: int | None) -> dict[int, Image.Image]:
         return {index: to_image(self.items[index], side) for index in indices}
 
-    def sample(self, count: int, side: int | None) -> dict[int, Image.Image]:
-        return self.read(spread(len(self), count), side)
+    def spread(self, count: int) -> list[int]:
+        return spread(len(self), count)
 
 
 def spread(total: int, count: int) -> list[int]:

@@ -1,7 +1,7 @@
 """A room's frames, with camera poses and depth where they exist."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes.cameras import Cameras, Lens, checked_poses, to_metres
-from spatioroute.scenes.frames import Source, Stills, to_image
+from spatioroute.scenes.frames import FramesLostError, Source, Stills, to_image
 from spatioroute.scenes.readers import read_path
 
 
@@ -69,7 +69,14 @@ class Scene:
 
     def sample(self, count: int, side: int | None = None) -> dict[int, Image.Image]:
         """Up to `count` distinct frames, evenly spread in time, by index."""
-        return self.frames.sample(count, side)
+        return self.choose(lambda: self.frames.spread(count), side)
+
+    def choose(self, pick: Callable[[], Sequence[int]], side: int | None = None) -> dict[int, Image.Image]:
+        """Reads the frames that `pick` names. If a video proves damaged, picks again among its real frames."""
+        try:
+            return self.read(pick(), side)
+        except FramesLostError:
+            return self.read(pick(), side)
 
 
 def _cameras(

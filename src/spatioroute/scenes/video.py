@@ -13,7 +13,7 @@ from av.container import InputContainer
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.frames import MAX_PIXELS, spread
+from spatioroute.scenes.frames import MAX_PIXELS, FramesLostError, spread
 from spatioroute.scenes.picture import to_picture
 
 log = logging.getLogger(__name__)
@@ -41,17 +41,18 @@ class Video:
     def __len__(self) -> int:
         return len(self._times)
 
-    def sample(self, count: int, side: int | None) -> dict[int, Image.Image]:
-        if self._seekable and (found := self._seek(self._even_in_time(count), side)):
-            return found
-        if self._seekable:
-            self._recount()
-        return self._scan(self._even_in_time(count), side)
-
     def read(self, indices: Sequence[int], side: int | None) -> dict[int, Image.Image]:
-        return (self._seekable and self._seek(indices, side)) or self._scan(indices, side)
+        if self._seekable:
+            if (found := self._seek(indices, side)) is not None:
+                return found
+            listed = len(self)
+            self._recount()
+            if len(self) != listed:
+                raise FramesLostError(f"{self.path} is damaged: only {len(self)} of its frames decode.")
+        return self._scan(indices, side)
 
-    def _even_in_time(self, count: int) -> list[int]:
+    def spread(self, count: int) -> list[int]:
+        """Evenly in time, which differs from evenly by index when the rate varies."""
         if count == 1 or count >= len(self):
             return spread(len(self), count)
         times = np.array(self._times)

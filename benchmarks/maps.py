@@ -1,0 +1,46 @@
+"""Scores detected object maps against true boxes.
+
+python benchmarks/maps.py ROOMS [DETECTOR], where ROOMS holds scans/<id>/ and objects.json.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from spatioroute.geometry.atlas import Atlas
+from spatioroute.geometry.names import canonical
+from spatioroute.geometry.objects import read_maps
+from spatioroute.models.settings import Settings
+from spatioroute.scenes.scene import Scene
+
+TOLERANCE = 0.5  # Metres between the centres of a true box and the detected one that finds it.
+
+
+def main(rooms, detector=None):
+    atlas = Atlas(Settings(detector=detector))
+    labels = atlas.detector.labels
+    found = wanted = 0
+    for name, truth in read_maps(Path(rooms, "objects.json")).items():
+        started = time.perf_counter()
+        mapped = atlas.detected(Scene(Path(rooms, "scans", name)))
+        seconds = time.perf_counter() - started
+        spare, missed = set(range(len(mapped.objects))), []
+        for true, centre in zip(truth.objects, truth.centres, strict=True):
+            if labels and canonical(true.name) not in map(canonical, labels.values()):
+                continue
+            gaps = {i: np.linalg.norm(mapped.centres[i] - centre) for i in spare & set(mapped.named(true.name))}
+            wanted += 1
+            if gaps and min(gaps.values()) < TOLERANCE:
+                spare.remove(min(gaps, key=gaps.get))
+                found += 1
+            else:
+                missed.append(true.name)
+        false = [(mapped.objects[i].name, mapped.objects[i].confidence) for i in sorted(spare)]
+        print(f"{name}: {seconds:.1f} s, missed {missed}, false {false}", flush=True)
+    print(f"{atlas.detector.name} found {found} of {wanted}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,58 @@
+"""Whether an answer matches its references, by each published rule."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from spatioroute.prompts.numbers import DIGITS, WORDS
+
+_MENDED = {
+    **WORDS,
+    "23": "twenty-three",
+    "none": "zero",
+    "letf": "left",
+    "let": "left",
+    "rigth": "right",
+    "rght": "right",
+    "tehre": "there",
+    "behine": "behind",
+    "chai": "chair",
+    "wasing": "washing",
+    "waslked": "walked",
+    "oclock": "o'clock",
+    "backwards": "backward",
+}
+_THRESHOLDS = [percent / 100 for percent in range(50, 100, 5)]
+
+
+@lru_cache(maxsize=8192)
+def clean(text: str) -> str:
+    """SQA3D's normal form, as LEO and Chat-Scene apply it to both sides."""
+    text = " ".join(re.sub(r"[^\w\s,':-]|_", "", text.lower()).split())
+    text = re.sub(r"\w+", lambda word: _MENDED.get(word[0], word[0]), text)
+    text = re.sub(r"\b([a-z]+)\d\b", r"\1", text)
+    return re.sub(r"\b(?:an?|the) (?=[a-z])", "", text)
+
+
+def exact(answer: str, references: Sequence[str]) -> bool:
+    return bool(said := clean(answer)) and said in map(clean, references)
+
+
+def refined(answer: str, references: Sequence[str]) -> bool:
+    """Lenient: either contains the other, ignoring spaces."""
+    said, golds = clean(answer).replace(" ", ""), (clean(gold).replace(" ", "") for gold in references)
+    return bool(said) and any(gold and (said in gold or gold in said) for gold in golds)
+
+
+def substring(text: str, references: Sequence[str]) -> bool:
+    """Lenient: the rule in SpatioRoute's code, on the model's whole text."""
+    return any(gold.strip() and gold.lower().strip() in text.lower() for gold in references)
+
+
+def relative_accuracy(text: str, gold: float) -> float:
+    """VSI-Bench's mean relative accuracy, on the first number in the text."""
+    found = re.search(rf"\d*\.?\d+|\b(?:{'|'.join(DIGITS)})\b", text.lower())
+    if not found or not gold:
+        return 0.0
+    error = abs(float(DIGITS.get(found[0], found[0])) - gold) / gold
+    return sum(error <= 1 - threshold for threshold in _THRESHOLDS) / len(_THRESHOLDS)

@@ -1,0 +1,125 @@
+"""Each scene's object map: supplied by the user, or built once and cached."""
+
+import json
+import logging
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.geometry.mapping import find_objects, overlap
+from spatioroute.geometry.names import VOCABULARY, canonical, is_plain_name
+from spatioroute.geometry.objects import Object, ObjectMap, read_maps
+from spatioroute.geometry.survey import Survey
+from spatioroute.models.barrier import on_caller
+from spatioroute.models.detector import Detector
+from spatioroute.models.settings import Settings
+from spatioroute.scenes.cache import DiskCache, Memo, digest
+from spatioroute.scenes.cameras import Cameras
+from spatioroute.scenes.scene import Scene
+
+log = logging.getLogger(__name__)
+
+FRAMES = 64  # The most that the detector looks at.
+_METHOD = 1  # Raise it when mapping changes, so that cached maps are rebuilt.
+
+
+class Atlas:
+    def __init__(self, settings: Settings, objects: str | Path | None = None) -> None:
+        self._settings = settings
+        self._supplied = read_maps(Path(objects)) if objects else {}
+        self._maps: Memo[ObjectMap] = Memo(256)
+        self._looks: Memo[_Look] = Memo(1)
+
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector(self._settings)
+
+    @property
+    def scenes(self) -> list[str]:
+        """The ids in a supplied file of many maps."""
+        return list(self._supplied) if isinstance(self._supplied, dict) else []
+
+    def supplied(self, name: str) -> ObjectMap | None:
+        if isinstance(self._supplied, ObjectMap):
+            return self._supplied
+        return next(filter(None, map(self._supplied.get, (name, Path(name).name, Path(name).stem))), None)
+
+    def stands_in_for(self, name: str) -> bool:
+        """Whether a map is all there is of this scene. A mistyped path is not such a scene."""
+        return name in self.scenes or (self.supplied(name) is not None and name.replace("-", "_").isidentifier())
+
+    def detected(self, scene: Scene, wanted: Iterable[str] = ()) -> ObjectMap:
+        """An open-vocabulary detector also looks for the `wanted` names."""
+        if not scene.measurable:
+            raise SpatioRouteError(
+                f"{scene.name} has no poses with depth in metres, so it cannot be mapped. "
+                "Run `reconstruct` with a depth model, or supply --objects."
+            )
+        extra = tuple(sorted({n for n in map(canonical, wanted) if n not in VOCABULARY and is_plain_name(n)}))
+        key = (scene.version, extra if self.detector.labels is None else ())
+        return self._maps.peek(key) or on_caller(lambda: self._maps.get(key, partial(self._build, scene, key[1])))
+
+    def _build(self, scene: Scene, extra: Sequence[str]) -> ObjectMap:
+        labels = self.detector.labels
+        known = self._find(scene, tuple(VOCABULARY) if labels is None else tuple(sorted(set(labels.values()))))
+        # Each further name is looked for alone, so that the map does not depend on what was asked before.
+        further = [found for name in extra for found in self._find(scene, (name,)) if not _mistaken(found, known)]
+        return ObjectMap([*known, *further], self.detector.name)
+
+    def _find(self, scene: Scene, labels: tuple[str, ...]) -> tuple[Object, ...]:
+        def search() -> ObjectMap:
+            look = self._looks.get(scene.version, lambda: _Look(scene))
+            disk, key = DiskCache(), digest("map", _METHOD, self.detector.identity, look.content, labels)
+            if (stored := disk.load(key)) is None:
+                stored = json.dumps([found.model_dump() for found in look.search(self.detector, labels)]).encode()
+                disk.store(key, stored)
+            return ObjectMap([Object(**row) for row in json.loads(stored)], self.detector.name)
+
+        return self._maps.get((scene.version, "labels", labels), search).objects
+
+
+class _Look:
+    """The frames that a map is made from."""
+
+    def __init__(self, scene: Scene) -> None:
+        assert scene.cameras is not None
+        self._cameras = scene.cameras
+        clouds = {index: scene.cameras.local_points(index) for index in well_spread(scene.cameras, FRAMES)}
+        self._clouds = {index: cloud for index, cloud in clouds.items() if len(cloud)}
+        if not self._clouds:
+            raise SpatioRouteError(f"The depth of {scene.name} is empty in the frames that mapping uses.")
+        self._images: dict[int, Image.Image] = scene.read(list(self._clouds), 1024)
+        parts = ((i, self._images[i].tobytes(), c.tobytes(), scene.cameras.poses[i].tobytes()) for i, c in self._clouds.items())
+        self.content = digest(scene.cameras.color_lens, [digest(*part) for part in parts])
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey.of(self._cameras, self._clouds)
+
+    def search(self, detector: Detector, labels: Sequence[str]) -> list[Object]:
+        detections = []
+        for number, image in enumerate(self._images.values(), 1):
+            log.info("Finding objects in frame %d of %d", number, len(self._images))
+            detections.append(detector(image, labels))
+        return find_objects(self._survey, detections, [canonical(label) for label in labels])
+
+
+def well_spread(cameras: Cameras, count: int) -> list[int]:
+    """Frames that differ most in where they stand and look, so that a pause in the scan takes no more than one."""
+    poses = cameras.poses[cameras.tracked]
+    views = np.concatenate([poses[:, :3, 3], 2 * poses[:, :3, 2]], axis=1)
+    gaps, chosen = np.full(len(views), np.inf), []
+    while len(chosen) < count and gaps.max() > 0.02:
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.linalg.norm(views - views[chosen[-1]], axis=1))
+    return sorted(cameras.tracked[number] for number in chosen)
+
+
+def _mistaken(found: Object, known: Sequence[Object]) -> bool:
+    """Asked for one name alone, a detector pins it on whatever is most like it."""
+    box = np.array(found.min + found.max)
+    return any(o.confidence >= found.confidence and overlap(box, np.array(o.min + o.max), of_first=True) > 0.5 for o in known)

@@ -1,0 +1,101 @@
+"""Answers a question from the object map, when it is understood whole and is no close call."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from spatioroute.geometry.locate import COUNT, Poses, from_centre, locate, wrap
+from spatioroute.geometry.objects import Object, ObjectMap
+from spatioroute.geometry.phrases import normalise
+from spatioroute.geometry.queries import Query, read_question
+from spatioroute.geometry.rules import RULES, Unmeasurable, Viewpoint
+from spatioroute.geometry.situation import Clue, read_situation
+
+Pose = tuple[float, float, float]
+
+AGREEMENT = 0.65  # The share of the asker's possible poses that must give one answer.
+WARY_AGREEMENT = 0.75  # The same, when the situation names something that the map lacks.
+_MOST_CLUES = 8
+
+
+@dataclass(frozen=True)
+class Measurement:
+    answer: str
+    evidence: str
+    objects: list[Object]
+    pose: Pose | None
+    origin: str
+
+
+def measure(map_with: Callable[[list[str]], ObjectMap], question: str, situation: str = "", pose: Pose | None = None) -> Measurement | None:
+    """`map_with(names)` gives a map that has looked for those names. It is called only for a question that is understood."""
+    if (query := read_question(question)) is None:
+        return None
+    supposed = read_situation(query.situation)
+    if query.situation and not supposed:
+        return None
+    clues = (supposed or (() if pose else read_situation(normalise(situation))))[:_MOST_CLUES]
+    room = map_with([*query.names, *(clue.name for clue in clues)])
+    known = tuple(clue for clue in clues if _is_mapped(room, clue, query))
+    # What lies in a direction may be something that the map lacks, so that needs a map with all that was named.
+    if not room.objects or (len(known) < len(clues) and (supposed or query.kind == "what")):
+        return None
+    view = Viewpoint(room, lambda: _poses(room, query, known, None if supposed else pose))
+    try:
+        votes = RULES[query.kind](view, query)
+    except Unmeasurable:
+        return None
+    answer, agreeing = Counter(votes.tolist()).most_common(1)[0]
+    if not answer or agreeing < COUNT * (AGREEMENT if len(known) == len(clues) else WARY_AGREEMENT):
+        return None
+    return _explained(view, query, answer, (votes == answer).tolist(), None if supposed else pose)
+
+
+def describe_object(room: ObjectMap, number: int, pose: Pose | None) -> str:
+    """Such as "sofa: 2.1 m away, 80 degrees to your left"."""
+    name, (x, y, _) = room.objects[number].name, room.centres[number]
+    if pose is None:
+        return f"{name} at ({x:z.1f}, {y:z.1f})"
+    standing = Poses(np.array([pose[:2]]), np.array([pose[2]]))
+    bearing = round(float(standing.bearings(room, [number])[0, 0]))
+    side = f"{abs(bearing)} degrees to your {'left' if bearing > 0 else 'right'}" if bearing else "straight ahead"
+    return f"{name}: {room.gaps(standing.positions, [number])[0, 0]:.1f} m away, {side}"
+
+
+def _is_mapped(room: ObjectMap, clue: Clue, query: Query) -> bool:
+    """ "The armchair" may be one of the map's chairs. But facing "the closet door", and asking for "the door", it is another."""
+    maybe = room.maybe_named(clue.name)
+    return bool(room.named(clue.name)) or (bool(maybe) and not (len(maybe) == 1 and maybe in map(room.named, query.names)))
+
+
+def _poses(room: ObjectMap, query: Query, clues: tuple[Clue, ...], pose: Pose | None) -> Poses:
+    if pose:
+        poses = Poses.around(*pose)
+    elif clues:
+        poses = (from_centre(room, clues) if query.situation else None) or locate(room, (*clues, *_implied(room, query)))
+    else:
+        raise Unmeasurable
+    return replace(poses, headings=poses.headings + query.turn)
+
+
+def _implied(room: ObjectMap, query: Query) -> list[Clue]:
+    """A question is a clue too. "The desk on my left" is there, and "how many chairs are behind me" hints at some."""
+    placed = [(noun.name, noun.where, 0.01) for noun in (*query.nouns, query.anchor) if noun and noun.where]
+    if query.where and query.kind in ("count", "parity", "divisible"):
+        placed.append((query.nouns[0].name, query.where, 0.1))
+    return [Clue(name, "any", where.angle, where.reach / 2, doubt) for name, where, doubt in placed if room.maybe_named(name)]
+
+
+def _explained(view: Viewpoint, query: Query, answer: str, agreeing: Sequence[bool], given: Pose | None) -> Measurement:
+    typical, pose = 0, None
+    if view.used:
+        typical = view.used.typical(agreeing)
+        x, y, heading = (*view.used.positions[typical], view.used.headings[typical])
+        if given:
+            x, y, heading = given[0], given[1], given[2] + query.turn
+        pose = round(float(x), 2), round(float(y), 2), round(float(wrap(heading)), 1)
+    numbers = list(dict.fromkeys(int(n) for picks in view.picks for n in picks[typical] if n >= 0))
+    evidence = "; ".join(describe_object(view.room, number, pose) for number in numbers) or "none lies in that direction"
+    return Measurement(answer, evidence, [view.room.objects[number] for number in numbers], pose, view.room.origin)

@@ -1,0 +1,63 @@
+"""What people call the things in a room."""
+
+import re
+from functools import lru_cache
+
+# What a map looks for unasked.
+VOCABULARY = (
+    *("chair", "table", "sofa", "bed", "tv", "refrigerator", "door", "window", "plant", "lamp", "cabinet"),
+    *("bookshelf", "sink", "toilet", "bathtub", "stove", "microwave", "trash can"),
+)
+_SAME = {
+    "sofa": "couch, settee",
+    "tv": "television, telly, tv set, television set, tvmonitor",
+    "refrigerator": "fridge, refridgerator",
+    "trash can": "trash bin, trashcan, bin, garbage can, garbage bin, waste bin, wastebasket, rubbish bin, dustbin",
+    "plant": "potted plant, houseplant, house plant, pot plant",
+    "table": "dining table",
+    "telephone": "phone",
+    "monitor": "computer monitor",
+    "bookshelf": "bookcase, book shelf",
+    "bathtub": "tub, bath tub",
+    "nightstand": "night stand, bedside table",
+    "washing machine": "washer",
+    "door": "doorway, exit",
+    "computer mouse": "mouse",
+}
+_SYNONYMS = {other: name for name, others in _SAME.items() for other in others.split(", ")}
+# Narrower names whose last word does not give their kind.
+_KINDS = {"desk": "table", "armchair": "chair", "recliner": "chair", "loveseat": "sofa", "shelf": "bookshelf"}
+_IRREGULAR = {"shelves": "shelf", "bookshelves": "bookshelf", "mice": "mouse", "people": "person", "knives": "knife"}
+# Words that make a phrase a description, which a detector must not be asked for as if it were a name.
+_QUALITIES = re.compile(
+    r"\b(?:black|white|gr[ae]y|red|orange|yellow|green|blue|purple|pink|brown|beige|dark|bright|big\w*|large\w*|"
+    r"small\w*|little|tall\w*|short\w*|long\w*|round|square|rectangular|wooden|metal|plastic|open|empty|full|broken|"
+    r"clean|dirty|other|same|different|more|\w{3,}ed|thing|object|item|furniture|one|wall|floor|ceiling|room|"
+    r"corner|color|colour|type|kind|step|leg|seat|side|way|light|myself|anything|something|everything)\b"
+)
+
+
+@lru_cache(maxsize=4096)
+def canonical(name: str) -> str:
+    """Lower case, singular, and one name for each thing: "Couches" is "sofa"."""
+    *first, last = re.sub(r"[_-]", " ", name.lower()).split() or [""]
+    last = _IRREGULAR.get(last) or re.sub(r"(?:(?<=ch|sh|ss)|(?<=x))es$|(?<![su])'?s$", "", re.sub(r"ies$", "y", last))
+    singular = " ".join([*first, last])
+    return _SYNONYMS.get(singular, singular)
+
+
+@lru_cache(maxsize=4096)
+def kinds(name: str) -> tuple[str, ...]:
+    """The wider names of a canonical name, nearest first: a "red office chair" is an "office chair" and a "chair"."""
+    words = name.split()
+    wider = [canonical(" ".join(words[start:])) for start in range(1, len(words))]
+    return (*wider, *(_KINDS[known] for known in (name, *wider) if known in _KINDS))
+
+
+def is_described(name: str) -> bool:
+    return bool(_QUALITIES.search(name))
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether an open-vocabulary detector can fairly be asked for it."""
+    return len(name.split()) <= 2 and not is_described(name) and set(VOCABULARY).isdisjoint(kinds(name))

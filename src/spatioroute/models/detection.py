@@ -1,0 +1,77 @@
+"""The forward passes of the three kinds of detector: OWL, Grounding DINO, and fixed classes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+from transformers.image_transforms import center_to_corners_format
+
+from spatioroute.models import attention
+from spatioroute.models.loading import load_model, pretrained
+from spatioroute.models.packed import speed_up
+from spatioroute.scenes.cache import Arrays
+
+_MOST_BOXES = 576
+
+
+class Network:
+    def __init__(self, name: str, device: str | None, open_vocabulary: bool, owl: bool) -> None:
+        kind = transformers.AutoModelForZeroShotObjectDetection if open_vocabulary else transformers.AutoModelForObjectDetection
+        self._processor = pretrained(transformers.AutoProcessor if open_vocabulary else transformers.AutoImageProcessor, name)
+        if owl:
+            kernels = {"": "sdpa", "text_config": "sdpa", "vision_config": attention.NAME}
+            self._model = load_model(kind, name, device, "auto", attn_implementation=kernels)
+            speed_up(self._model.base_model.vision_model)
+        else:  # Grounding DINO's deformable attention needs fp32.
+            self._model = load_model(kind, name, device, "fp32" if open_vocabulary else "auto")
+
+    @torch.inference_mode()
+    def embed_boxes(self, image: Image.Image) -> Arrays:
+        model = self._model
+        grid = model.image_embedder(self._inputs(images=image)["pixel_values"])[0]
+        features = grid.flatten(1, 2)
+        boxes = center_to_corners_format(model.box_predictor(features, grid)[0].float())
+        if model.config.model_type == "owlv2":  # It pads the image to a square, and ranks its own boxes.
+            kept = model.objectness_predictor(features)[0].argsort(descending=True)[:_MOST_BOXES]
+            features, boxes = features[:, kept], boxes[kept] * max(image.size) / boxes.new_tensor(image.size * 2)
+        head = model.class_head
+        vectors = torch.nn.functional.normalize(head.dense0(features[0]).float(), dim=-1)
+        shift, scale = head.logit_shift(features[0]).float(), head.elu(head.logit_scale(features[0]).float()) + 1
+        return _arrays(boxes=boxes, vectors=vectors.half(), shift=shift, scale=scale)
+
+    @torch.inference_mode()
+    def embed_names(self, names: Sequence[str]) -> Arrays:
+        inputs = self._inputs(text=[f"a photo of a {name}" for name in names], truncation=True)
+        vectors = self._model.base_model.get_text_features(**inputs).pooler_output
+        return _arrays(vectors=torch.nn.functional.normalize(vectors.float(), dim=-1))
+
+    @torch.inference_mode()
+    def ground(self, image: Image.Image, names: Sequence[str]) -> Arrays:
+        inputs = self._inputs(images=image, text=". ".join(names) + ".")
+        output = self._model(**inputs)
+        tokens = inputs["input_ids"][0]
+        stops = tokens == self._processor.tokenizer.convert_tokens_to_ids(".")
+        phrase = torch.where(stops, -1, stops.cumsum(0))[1:]  # Which name each token after the first belongs to.
+        by_token = output.logits[0, :, 1 : len(tokens)].sigmoid()
+        scores = torch.stack([by_token[:, phrase == number].amax(1) for number in range(len(names))], dim=1)
+        return _arrays(boxes=center_to_corners_format(output.pred_boxes[0]), scores=scores)
+
+    @torch.inference_mode()
+    def classify(self, image: Image.Image) -> Arrays:
+        size = self._processor.size
+        # Enlarging a frame to 800 pixels nearly triples the work, and adds no detail.
+        native = {"shortest_edge": min(*image.size, size["shortest_edge"]), "longest_edge": size["longest_edge"]} if size.get("shortest_edge") and size.get("longest_edge") else size
+        output = self._model(**self._inputs(images=image, size=native))
+        output.logits, output.pred_boxes = output.logits.float(), output.pred_boxes.float()
+        found = self._processor.post_process_object_detection(output, threshold=0.3, target_sizes=[(1, 1)])[0]
+        return _arrays(boxes=found["boxes"], scores=found["scores"], labels=found["labels"])
+
+    def _inputs(self, **given: Any) -> Any:
+        return self._processor(**given, return_tensors="pt").to(self._model.device, self._model.dtype)
+
+
+def _arrays(**tensors: torch.Tensor) -> Arrays:
+    return {name: np.asarray(tensor.cpu()) for name, tensor in tensors.items()}

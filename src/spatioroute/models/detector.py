@@ -1,0 +1,70 @@
+"""Any transformers object detector, behind one call. Weights load only for a frame not seen before."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from spatioroute.files import read_json
+from spatioroute.models.hub import config_file, revision
+from spatioroute.models.settings import Settings
+from spatioroute.scenes.cache import Arrays, DiskCache, Memo, digest
+from spatioroute.scenes.cameras import Floats
+
+if TYPE_CHECKING:
+    from spatioroute.models.detection import Network
+
+_OWL = ("owlvit", "owlv2")
+_NOT_IN_COCO = {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83}  # Listed, like "door", but never annotated.
+_GROUNDING = ("grounding-dino", "mm-grounding-dino")
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: Floats  # (boxes, 4): left, top, right, bottom, as fractions of the image.
+    scores: Floats  # (boxes, names), scaled so that 0.5 is a fair detection whatever the detector.
+
+
+class Detector:
+    def __init__(self, settings: Settings) -> None:
+        self.name, self._device = settings.name_of("detector"), settings.device
+        self.identity = digest("detector", self.name, revision(self.name))
+        config = read_json(config_file(self.name))
+        self._kind = config.get("model_type")
+        labels = {int(number): label for number, label in config.get("id2label", {}).items()}
+        if len(labels) == 91:
+            labels = {number: label for number, label in labels.items() if number not in _NOT_IN_COCO}
+        # None for an open vocabulary.
+        self.labels = None if self._kind in _OWL + _GROUNDING else labels
+        self._memory: Memo[Arrays] = Memo(96 * 2**20, lambda arrays: sum(a.nbytes for a in arrays.values()))
+        self._disk = DiskCache()
+
+    def __call__(self, image: Image.Image, names: Sequence[str]) -> Detections:
+        frame = digest(image.size, image.tobytes())
+        if self._kind in _OWL:
+            return self._by_embedding(image, frame, names)
+        if self.labels is None:
+            found = self._cached((frame, *names), lambda: self._network.ground(image, names))
+            return Detections(found["boxes"], np.minimum(found["scores"] / 0.6, 1))
+        found = self._cached(frame, lambda: self._network.classify(image))
+        named = np.array([self.labels.get(label) for label in found["labels"].tolist()])[:, None] == np.array(names)
+        return Detections(found["boxes"], named * found["scores"][:, None] ** 3)
+
+    def _by_embedding(self, image: Image.Image, frame: str, names: Sequence[str]) -> Detections:
+        """OWL scores a box by a dot product with a name, so a new name needs no second look at the frames."""
+        seen = self._cached(frame, lambda: self._network.embed_boxes(image))
+        texts = self._cached(tuple(names), lambda: self._network.embed_names(names))["vectors"]
+        logits = (seen["vectors"].astype(np.float32) @ texts.T + seen["shift"]) * seen["scale"]
+        return Detections(seen["boxes"], np.minimum(2.5 / (1 + np.exp(-logits.clip(-30, 30))), 1))
+
+    def _cached(self, key: object, build: Callable[[], Arrays]) -> Arrays:
+        return self._memory.get(key, lambda: self._disk.arrays(digest(self.identity, key), build))
+
+    @cached_property
+    def _network(self) -> "Network":
+        from spatioroute.models.detection import Network
+
+        return Network(self.name, self._device, open_vocabulary=self.labels is None, owl=self._kind in _OWL)
