@@ -75,6 +75,12 @@ class SpatialAgent:
         """Makes a scene in memory reachable by name, for the graph and tools, while the caller keeps it."""
         return self.workspace.library.add(scene)
 
+    def prefetch(self, scene: str) -> None:
+        """Decodes a scene's frames ahead of its questions. A fault is left for them to meet."""
+        if self.policy.select == "uniform" and not self.policy.geometry:
+            with contextlib.suppress(SpatioRouteError, OSError):
+                self.workspace.view(scene, self.policy)
+
     def invoke(self, question: Askable, config: RunnableConfig | None = None) -> Answer:
         asked = Question.of(question)
         name = self._name(asked)
@@ -123,7 +129,7 @@ class SpatialAgent:
         return self.add_scene(question.scene) if isinstance(question.scene, Scene | LiveScene) else str(question.scene)
 
     def _holding(self, name: str, question: Question) -> contextlib.AbstractContextManager[None]:
-        if not (self.policy.frames or self.policy.geometry):  # A blind policy needs no scene.
+        if not self.policy.needs_scene:
             return contextlib.nullcontext()
         # By the object where there is one: another thread may be using its name for a different scene.
         scene = question.scene.snapshot() if isinstance(question.scene, LiveScene) else question.scene

@@ -30,6 +30,10 @@ class Poses:
         """A known pose, shaken a little so that a close call shows as disagreement."""
         return cls(_JITTER[:, :2] * degrees / 200 + (x, y), heading + _JITTER[:, 2] * degrees)
 
+    def pose(self, number: int) -> tuple[float, float, float]:
+        x, y = self.positions[number].tolist()
+        return round(x, 2), round(y, 2), round(float(wrap(self.headings[number])), 1)
+
     def bearings(self, room: ObjectMap, chosen: Sequence[int]) -> Floats:
         """(poses, objects): degrees anticlockwise from straight ahead, within ±180."""
         return wrap(_directions(room.offsets(self.positions, chosen)) - self.headings[:, None])

@@ -53,6 +53,18 @@ def measure(map_with: Callable[[list[str]], ObjectMap], question: str, situation
     return _explained(view, query, answer, (votes == answer).tolist(), None if supposed else pose)
 
 
+def pose_from(map_with: Callable[[list[str]], ObjectMap], situation: str) -> Pose | None:
+    """The asker's typical pose, if the situation pins it down."""
+    clues = read_situation(normalise(situation))[:_MOST_CLUES]
+    room = map_with([clue.name for clue in clues])
+    if not (known := tuple(clue for clue in clues if room.maybe_named(clue.name))):
+        return None
+    poses = locate(room, known)
+    typical = poses.typical([True] * COUNT)
+    alike = (np.abs(wrap(poses.headings - poses.headings[typical])) < 35) & (np.linalg.norm(poses.positions - poses.positions[typical], axis=1) < 1.5)
+    return poses.pose(typical) if alike.mean() >= AGREEMENT else None
+
+
 def describe_object(room: ObjectMap, number: int, pose: Pose | None) -> str:
     """Such as "sofa: 2.1 m away, 80 degrees to your left"."""
     name, (x, y, _) = room.objects[number].name, room.centres[number]
@@ -92,10 +104,7 @@ def _explained(view: Viewpoint, query: Query, answer: str, agreeing: Sequence[bo
     typical, pose = 0, None
     if view.used:
         typical = view.used.typical(agreeing)
-        x, y, heading = (*view.used.positions[typical], view.used.headings[typical])
-        if given:
-            x, y, heading = given[0], given[1], given[2] + query.turn
-        pose = round(float(x), 2), round(float(y), 2), round(float(wrap(heading)), 1)
+        pose = (given[0], given[1], given[2] + query.turn) if given else view.used.pose(typical)
     numbers = list(dict.fromkeys(int(n) for picks in view.picks for n in picks[typical] if n >= 0))
     evidence = "; ".join(describe_object(view.room, number, pose) for number in numbers) or "none lies in that direction"
     return Measurement(answer, evidence, [view.room.objects[number] for number in numbers], pose, view.room.origin)

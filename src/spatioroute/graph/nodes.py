@@ -14,7 +14,7 @@ from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Input, Question, State
 from spatioroute.graph.workspace import Workspace
 from spatioroute.prompts import router
-from spatioroute.prompts.extract import choose, extract
+from spatioroute.prompts.extract import choose, short_answer
 from spatioroute.prompts.types import classify
 from spatioroute.prompts.wording import ROUTES, Prompts, fill, from_template
 
@@ -50,7 +50,7 @@ class Nodes:
         if not self.workspace.can_measure(asked["scene"]):
             return _recording(state, "The scene has no depth in metres and no map, so nothing was measured.")
         found = measure(partial(self.workspace.map, asked["scene"]), asked["question"], asked["situation"], asked["pose"])
-        if found is None or (asked["options"] and len(choose(found.answer, asked["options"])) > 1):
+        if found is None or (asked["options"] and not choose(found.answer, asked["options"]).isupper()):
             return {}
         return _recording(
             state,
@@ -86,8 +86,8 @@ class Nodes:
         return {"record": update["record"] | {"reasoning": draft}}
 
     def extract(self, state: State) -> Update:
-        record, options = state["record"], state["asked"]["options"]
-        short = choose(record["text"], options) if options else extract(record["question"], record["text"])
+        record = state["record"]
+        short = short_answer(record["question"], record["text"], state["asked"]["options"])
         answer = Answer(**record, answer=short, seconds=round(time.time() - state["started"], 4))
         return {"answer": short, "record": answer.model_dump(mode="json")}
 

@@ -44,6 +44,10 @@ class Policy(Selection):
     annotation: bool = False  # Tells the model not to mention the frames in a long answer.
     hints: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # Common answers, by question type.
 
+    @property
+    def needs_scene(self) -> bool:
+        return bool(self.frames or self.geometry)
+
     @classmethod
     def named(cls, name: str, **changes: Any) -> Self:
         if name not in _NAMED:

@@ -48,7 +48,7 @@ class Workspace:
         self.library = Library(data)
         self.atlas = Atlas(self.settings, objects)
         self._chat_models = chat_models or {}
-        self._embedder = Embedder(self.settings)
+        self.embedder = Embedder(self.settings)
         self._speakers: Memo[Speaker] = Memo(2)
         self._views: Memo[View] = Memo(96, lambda view: len(view.frames) + 1)
 
@@ -81,7 +81,7 @@ class Workspace:
 
     def _look(self, scene: Scene, policy: Policy) -> View:
         log.info("Reading %s", scene.name)
-        images = choose_frames(scene, policy, self._embedder, SIDE, posed=policy.poses)
+        images = choose_frames(scene, policy, self.embedder, SIDE, posed=policy.poses)
         frames = {index: Frame.of(_at_height(image, policy.height)) for index, image in images.items()}
         notes = [caveat(scene, policy)]
         poses = {}

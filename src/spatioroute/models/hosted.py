@@ -81,9 +81,9 @@ class Remote:
                 return self._chat.invoke([_with_images(message) for message in messages], **options)
             except Exception as error:  # noqa: BLE001 - each client has error types of its own.
                 # Not chained: the client's own message can quote the key.
-                raise self._explain(error) from None
+                raise self.explain(error) from None
 
-    def _explain(self, error: Exception) -> SpatioRouteError:
+    def explain(self, error: Exception) -> SpatioRouteError:
         status = getattr(error, "status_code", None) or getattr(error.__cause__, "code", None)
         detail = self._redact(" ".join(str(error).split()))[:300]
         if status in (401, 403) or "API key not valid" in detail:

@@ -1,14 +1,21 @@
 """Finding a model's files. A model that is already on disk never touches the network."""
 
 import contextlib
+import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import httpx2
 import huggingface_hub
 
 from spatioroute.errors import SetupError
 from spatioroute.scenes.cache import digest
+
+log = logging.getLogger(__name__)
+
+_SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
 def revision(name: str) -> str:
@@ -24,6 +31,31 @@ def config_file(name: str) -> Path:
     with obtaining(name):
         cached = huggingface_hub.try_to_load_from_cache(name, "config.json")
         return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, "config.json"))
+
+
+def fetch(name: str) -> Path:
+    """The folder of a model's files, downloaded if need be."""
+    folder = config_file(name).parent
+    if Path(name).is_dir():
+        return folder
+    wanted: dict[str, Any] = {"revision": folder.name, "ignore_patterns": ["*/*"]}
+    with contextlib.suppress(OSError):  # Raised if an earlier download was cut short.
+        huggingface_hub.snapshot_download(name, local_files_only=True, allow_patterns=_WEIGHTS[0], **wanted)
+        if _has_weights(folder):
+            return folder
+    log.info("Downloading %s", name, extra={"keep": True})
+    with obtaining(name):
+        # Weights come last, so that having them means having the rest.
+        huggingface_hub.snapshot_download(name, allow_patterns=_SMALL_FILES, **wanted)
+        for weights in _WEIGHTS:
+            huggingface_hub.snapshot_download(name, allow_patterns=weights, **wanted)
+            if _has_weights(folder):
+                break
+    return folder
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(path for weights in _WEIGHTS for path in folder.glob(weights))
 
 
 @contextlib.contextmanager

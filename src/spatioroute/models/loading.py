@@ -5,10 +5,11 @@ import threading
 from typing import Any
 
 import torch
+from transformers.utils.logging import set_tqdm_hook
 
 from spatioroute.errors import require
 from spatioroute.models.hardware import pick_device, pick_dtype, precision_name
-from spatioroute.models.hub import obtaining, revision
+from spatioroute.models.hub import fetch, obtaining
 from spatioroute.models.settings import Precision
 
 log = logging.getLogger(__name__)
@@ -17,13 +18,13 @@ _loading = threading.Lock()  # transformers changes torch's default dtype while 
 
 
 def pretrained(kind: Any, name: str, **options: Any) -> Any:
-    options["revision"] = revision(name)
+    folder = fetch(name)
     with obtaining(name), _loading:
+        shown = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
         try:
-            return kind.from_pretrained(name, local_files_only=True, **options)
-        except (OSError, ValueError, TypeError):
-            log.info("Downloading %s", name)
-            return kind.from_pretrained(name, **options)
+            return kind.from_pretrained(folder, **options)
+        finally:
+            set_tqdm_hook(shown)
 
 
 def load_model(kind: Any, name: str, device: str | None, precision: Precision, **options: Any) -> Any:
@@ -31,7 +32,7 @@ def load_model(kind: Any, name: str, device: str | None, precision: Precision, *
     dtype = pick_dtype(place, precision)
     if precision in ("4bit", "8bit"):
         options["quantization_config"] = _quantization(precision, dtype)
-    log.info("Loading %s (%s, %s)", name, place, precision_name(place, precision))
+    log.info("Loading %s (%s, %s)", name, place, precision_name(place, precision), extra={"keep": True})
     return pretrained(kind, name, dtype=dtype, device_map=place, **options).eval().requires_grad_(False)
 
 

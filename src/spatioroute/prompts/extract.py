@@ -33,6 +33,10 @@ _PHRASE_END = re.compile(
 )
 
 
+def short_answer(question: str, text: str, options: Sequence[str] = ()) -> str:
+    return choose(text, options) if options else extract(question, text)
+
+
 def extract(question: str, text: str) -> str:
     """For example, "There are 2 pillows on the couch." gives "two"."""
     question = " ".join(question.lower().split())

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import platformdirs
@@ -43,7 +44,8 @@ class Memo(Generic[T]):
         self._capacity, self._weigh = capacity, weigh
         self._values: OrderedDict[Hashable, T] = OrderedDict()
         self._weight = 0
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
+        self._building: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
 
     def peek(self, key: Hashable) -> T | None:
         with self._lock:
@@ -52,15 +54,22 @@ class Memo(Generic[T]):
             return self._values.get(key)
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
-        # Building under the lock is deliberate: a batch's threads all want the same value.
+        """Threads that want the same value wait for one build; those that want others do not."""
+        if (value := self.peek(key)) is not None:
+            return value
         with self._lock:
-            if key not in self._values:
-                self._values[key] = value = build()
-                self._weight += self._weigh(value)
-            self._values.move_to_end(key)
+            turn = self._building.setdefault(key, threading.Semaphore())
+        with turn:
+            if (value := self.peek(key)) is None:
+                self._put(key, value := build())
+            return value
+
+    def _put(self, key: Hashable, value: T) -> None:
+        with self._lock:
+            self._values[key] = value
+            self._weight += self._weigh(value)
             while self._weight > self._capacity and len(self._values) > 1:
                 self._weight -= self._weigh(self._values.popitem(last=False)[1])
-            return self._values[key]
 
 
 class DiskCache:

@@ -88,7 +88,7 @@ class Cameras:
         """The same cameras in a world where `up` is +z. Without `up`, it is estimated if z will not do."""
         if up is None and (not self.tracked or self._looks_z_up()):
             return self
-        direction = self._estimate_up() if up is None else np.asarray(up, float)
+        direction = self.estimate_up() if up is None else np.asarray(up, float)
         if direction.shape != (3,) or not np.linalg.norm(direction) > 0:
             raise SpatioRouteError("The up or gravity direction must be three numbers, not all zero.")
         return replace(self, poses=_turn_to_z(direction / np.linalg.norm(direction)) @ self.poses)
@@ -97,7 +97,7 @@ class Cameras:
         right_z, down_z = self.poses[self.tracked, 2, :2].T
         return bool(np.abs(right_z).mean() < 0.2 and down_z.mean() < -0.3)
 
-    def _estimate_up(self) -> Floats:
+    def estimate_up(self) -> Floats:
         """People hold cameras without roll, which gives a first guess; level surfaces refine it."""
         right, down = self.poses[self.tracked, :3, 0], self.poses[self.tracked, :3, 1]
         up = np.linalg.solve(right.T @ right / len(right) + 0.005 * np.eye(3), -down.mean(axis=0))

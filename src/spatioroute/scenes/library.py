@@ -14,6 +14,7 @@ from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.scene import Scene
 
 DEMO = Path(__file__).with_name("demo")
+_VSI_FOLDERS = ("scannet", "scannetpp", "arkitscenes")
 _SCAN_FOLDERS = {"color", "depth", "pose", "intrinsic", "rgb"}
 
 _held: ContextVar[tuple["Library", str, Scene] | None] = ContextVar("held_scene", default=None)
@@ -61,7 +62,7 @@ class Library:
         if name.strip() and (found := next((p for p in places if os.path.exists(p)), None)):  # noqa: PTH110
             return found
         raise SceneNotFoundError(
-            f"Scene {name!r} was not found. Looked for: {', '.join(map(str, places))}. "
+            f"Scene {name!r} was not found. Looked for: {', '.join(map(str, dict.fromkeys([*places[:3], places[-1]])))}. "
             "Give a path, `demo`, or an id under --data. SQA3D's videos are in Zenodo record 7792397, "
             "and its full scans come from ScanNet, under ScanNet's terms."
         )
@@ -79,10 +80,11 @@ class Library:
 
     @staticmethod
     def _places(data: Path, name: str) -> list[Path]:
-        return [data / "scans" / name, data / "video" / f"{name}.mp4", data / name, data / f"{name}.mp4"]
+        videos = [data / folder / f"{name}.mp4" for folder in ("", *_VSI_FOLDERS)]
+        return [data / "scans" / name, data / "video" / f"{name}.mp4", data / name, *videos]
 
 
-def scene_files(path: Path) -> Iterator[os.DirEntry[str]]:
+def _files(path: Path) -> Iterator[os.DirEntry[str]]:
     """The entries of a scene's folder that a reader may open."""
     for entry in os.scandir(path):
         yield entry
@@ -92,5 +94,5 @@ def scene_files(path: Path) -> Iterator[os.DirEntry[str]]:
 
 def _stamp(path: Path) -> str:
     """Changes whenever one of the scene's files does."""
-    stats = [entry.stat() for entry in scene_files(path) if entry.is_file()] if path.is_dir() else []
+    stats = [entry.stat() for entry in _files(path) if entry.is_file()] if path.is_dir() else []
     return digest([(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in (path.stat(), *stats)])

@@ -170,6 +170,8 @@ def _tum_table(path: Path, columns: int) -> tuple[Floats, list[list[str]]]:
     rows = [line.split(maxsplit=columns) for line in lines if line and not line.startswith("#")]
     if not rows or any(len(row) != columns + 1 for row in rows):
         raise SpatioRouteError(f"Each line of {path} must hold a time and {columns} more value(s).")
+    if any(Path(row[1]).is_absolute() or ".." in Path(row[1]).parts for row in rows):
+        raise SpatioRouteError(f"{path} names a file outside its own folder.")
     times = _numbers(" ".join(row[0] for row in rows), path)
     order = np.argsort(times, kind="stable")
     return times[order], [rows[index][1:] for index in order]

@@ -1,0 +1,3 @@
+from spatioroute.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""Serves the scene tools over MCP's stdio transport."""
+
+from importlib.metadata import version
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_function
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+
+async def serve(tools: list[BaseTool]) -> None:
+    by_name = {tool.name: tool for tool in tools}
+
+    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(tool) for tool in tools])
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in by_name:
+            return _result(f"There is no tool {params.name!r}. The tools are: {', '.join(by_name)}.", None)
+        call = {"type": "tool_call", "id": "mcp", "name": params.name, "args": params.arguments or {}}
+        message = await by_name[params.name].ainvoke(call)
+        return _result(message.text, message.artifact)
+
+    server = Server("spatioroute-agent", version=version("spatioroute-agent"), on_list_tools=list_tools, on_call_tool=call_tool)
+    async with stdio_server() as (reader, writer):  # It sends any other write to stdout on to stderr.
+        await server.run(reader, writer, server.create_initialization_options())
+
+
+def _listed(tool: BaseTool) -> types.Tool:
+    schema = convert_to_openai_function(tool)["parameters"]
+    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=types.ToolAnnotations(read_only_hint=True))
+
+
+def _result(text: str, record: dict[str, Any] | None) -> types.CallToolResult:
+    """A tool that failed has no record."""
+    content: list[types.ContentBlock] = [types.TextContent(text=str(text))]
+    if record and (image := record.pop("image", None)):
+        content.append(types.ImageContent(data=image["base64"], mime_type=image["mime_type"]))
+    return types.CallToolResult(content=content, structured_content=record, is_error=record is None)

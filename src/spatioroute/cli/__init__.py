@@ -1,0 +1,43 @@
+"""The command line: parse, call, show. Heavy imports stay inside the commands, so that help is instant."""
+
+import os
+import sys
+
+import typer
+
+from spatioroute.cli import ask, embed, evaluate, scenes
+from spatioroute.errors import SpatioRouteError
+
+app = typer.Typer(
+    help="Ask questions about a room from a video of it.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+COMMANDS = {
+    "ask": ask.ask,
+    "graph": ask.graph,
+    "eval": evaluate.evaluate,
+    "score": evaluate.score,
+    "report": evaluate.report,
+    "keyframes": scenes.keyframes,
+    "reconstruct": scenes.reconstruct,
+    "map": scenes.draw,
+    "cache": scenes.cache,
+    "agent": embed.agent,
+    "mcp": embed.mcp,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+
+
+def main() -> None:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        app()
+    except SpatioRouteError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:  # A full disk, or a folder that cannot be written.
+        sys.exit(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")

@@ -1,0 +1,85 @@
+"""Results go to stdout; progress and warnings go to stderr."""
+
+import contextlib
+import json
+import logging
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spatioroute.evals.tables import Table
+
+_QUIET_SECONDS = 5  # Between progress lines, when stderr is not a terminal.
+
+
+def printable(text: str) -> str:
+    """Without control characters, by which a model's text could drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+
+
+def note(text: str) -> None:
+    print(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any, indent: int | None = 2) -> None:
+    print(json.dumps(value, indent=indent), flush=True)
+
+
+def print_tables(tables: Iterable["Table"]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
+    for table in tables:
+        header, rows = table.header, table.rows
+        if sum(max(map(len, column)) + 3 for column in zip(header, *rows, strict=True)) > console.width and len(rows) < len(header):
+            header, *rows = (list(column) for column in zip(header, *rows, strict=True))  # It fits better on its side.
+        grid = Table(header[0], *(Column(name, justify="right", overflow="fold") for name in header[1:]), box=box.SIMPLE_HEAD, show_edge=False)
+        for row in rows:
+            grid.add_row(*row)
+        console.print(table.title, style="bold")
+        console.print(grid, *table.notes, "", sep="\n")
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[None]:
+    """Shows the package's log while work goes on: one changing line on a terminal, and a few lines elsewhere."""
+    logger, handler = logging.getLogger("spatioroute"), _Progress()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        if sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+class _Progress(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_shown = time.monotonic()
+        self._heading = ""
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.levelno >= logging.WARNING or getattr(record, "keep", False):
+            if text not in self._said:
+                self._said.add(text)
+                note(f"Warning: {text}" if record.levelno >= logging.WARNING else text)
+            return
+        is_heading = getattr(record, "heading", False)  # A run's progress stays in front of the finer steps.
+        self._heading = text if is_heading else self._heading
+        line = text if is_heading or not self._heading else f"{self._heading} | {text}"
+        if sys.stderr.isatty():
+            width = shutil.get_terminal_size().columns - 1
+            print(f"\r\x1b[K{printable(line)[:width]}", end="", file=sys.stderr, flush=True)
+        elif time.monotonic() - self._last_shown > _QUIET_SECONDS:
+            self._last_shown = time.monotonic()
+            note(line)

@@ -1,0 +1,62 @@
+"""`agent` and `mcp`."""
+
+from typing import Annotated
+
+import typer
+
+from spatioroute.cli.console import note, printable, progress
+from spatioroute.cli.options import Options, Situation, shared
+from spatioroute.errors import SpatioRouteError, require
+
+_OPTIONS = ("data", "objects", "model", "base_url", "detector", "device", "precision", "frames", "select")
+
+
+@shared(*_OPTIONS)
+def agent(
+    options: Options,
+    request: Annotated[str, typer.Argument(help='Such as "Find the seat nearest the TV, and tell me how to get there."')],
+    planner: Annotated[str, typer.Option(help="A tool-calling model: openai:NAME, gemini:NAME, or a name at --planner-url.")],
+    planner_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible server that serves the planner.")] = None,
+    scene: Annotated[str | None, typer.Option(help="The scene that the request is about.")] = None,
+    situation: Situation = "",
+    max_steps: Annotated[int, typer.Option(min=1, max=200, help="The most calls to the planner.")] = 12,
+) -> None:
+    """Carry out a request of several steps, with a tool-calling model."""
+    from langchain.agents.middleware.model_call_limit import ModelCallLimitExceededError
+
+    from spatioroute import SpatialAgent
+    from spatioroute.agents.assistant import create_assistant
+    from spatioroute.models.hosted import Remote, connect, is_hosted
+
+    if not planner_url and not is_hosted(planner):
+        raise SpatioRouteError("--planner must be openai:NAME or gemini:NAME, or be served at --planner-url.")
+    spatial = SpatialAgent(**options)
+    opened = spatial.workspace.scene(scene) if scene else None  # The user named it, so the tools may reach it.
+    context = [f"The scene is {spatial.add_scene(opened) if opened else scene!r}." if scene else "", situation]
+    chat = connect(planner, spatial.workspace.settings, planner_url)
+    assistant = create_assistant(chat, spatial, max_steps=max_steps)
+    with progress():
+        try:
+            for state in assistant.stream({"messages": [("user", " ".join([*context, request]).strip())]}, stream_mode="values"):
+                for call in getattr(state["messages"][-1], "tool_calls", ()):
+                    note(f"  {call['name']}({call['args']})")
+        except ModelCallLimitExceededError:
+            raise SpatioRouteError(f"The planner had not finished after {max_steps} steps. Raise --max-steps.") from None
+        except Exception as error:  # noqa: BLE001 - each client has error types of its own.
+            raise Remote(chat, planner, 1, planner_url).explain(error) from None
+    print(printable(state["messages"][-1].text))
+
+
+@shared(*_OPTIONS)
+def mcp(options: Options) -> None:
+    """Serve the tools over MCP's stdio. Callers reach only the demo and the scenes under --data."""
+    import asyncio
+
+    from spatioroute import SpatialAgent
+    from spatioroute.tools import scene_tools
+
+    require("mcp", "mcp")
+    from spatioroute.agents.mcp_server import serve
+
+    with progress():
+        asyncio.run(serve(scene_tools(SpatialAgent(**options))))

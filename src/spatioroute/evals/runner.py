@@ -1,0 +1,114 @@
+"""Runs a plan through `SpatialAgent.batch`, scene by scene, writing as it goes."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spatioroute.agents.spatial import GROUP, SpatialAgent
+from spatioroute.evals.datasets import Item, by_scene
+from spatioroute.evals.plan import Plan
+from spatioroute.evals.runs import Run
+from spatioroute.evals.scoring import credit, score
+from spatioroute.graph.policy import Policy
+from spatioroute.graph.state import Answer, Failure
+from spatioroute.models.speakers import Local
+
+
+@dataclass(frozen=True)
+class Task:
+    """One policy on one group of a scene's questions."""
+
+    policy: int
+    items: list[Item]
+
+
+@dataclass
+class Tally:
+    done: set[str]
+    scored: int = 0
+    credit: float = 0
+    failed: int = 0
+
+
+Result = tuple[Task, list[Answer | Failure]]
+Executor = Callable[[Sequence[Policy], list[list[Task]]], Iterable[Result]]  # Takes each scene's tasks.
+
+
+def evaluate(
+    agent: SpatialAgent,
+    plan: Plan,
+    out: Path,
+    on_progress: Callable[[Sequence[Tally]], None] = lambda _: None,
+    execute: Executor | None = None,
+) -> dict[str, dict[str, Any]]:
+    """Starts or resumes `out/<policy>/`, and returns each policy's metrics."""
+    runs = [Run(out / policy.name) for policy in plan.policies]
+    with contextlib.ExitStack() as locks:
+        for run, record in zip(runs, plan.records, strict=True):
+            locks.enter_context(run.locked())
+            run.check(record)
+        tallies = [_resume(run, record, plan) for run, record in zip(runs, plan.records, strict=True)]
+        scenes = _tasks(plan, tallies, whole=isinstance(agent.workspace.speaker("model"), Local))
+        on_progress(tallies)
+        for task, outcomes in execute(plan.policies, scenes) if execute else run_here(agent, plan.policies, scenes):
+            _write(runs[task.policy], tallies[task.policy], plan.dataset, zip(task.items, outcomes, strict=True))
+            on_progress(tallies)
+        return {run.folder.name: _finish(run, plan) for run in runs}
+
+
+def run_here(agent: SpatialAgent, policies: Sequence[Policy], scenes: list[list[Task]]) -> Iterator[Result]:
+    """All policies take a scene in turn, so that they share its encoding. Meanwhile the next scene is decoded."""
+    agents = [agent.with_policy(policy) for policy in policies]
+    with ThreadPoolExecutor(1) as decoder:
+        for number, tasks in enumerate(scenes):
+            for following, *_ in scenes[number + 1 : number + 2]:
+                decoder.submit(agents[following.policy].prefetch, following.items[0].scene)
+            for task in tasks:
+                asked = ({"scene": i.scene, "question": i.question, "situation": i.situation, "options": i.options} for i in task.items)
+                yield task, agents[task.policy].batch(asked)
+
+
+def _resume(run: Run, record: dict[str, Any], plan: Plan) -> Tally:
+    run.begin(record, plan.items)
+    predictions = run.predictions()
+    scored = [item for item in plan.items if item.answers and item.key in predictions]
+    return Tally(set(predictions), len(scored), sum(credit(plan.dataset, i, predictions[i.key]) for i in scored))
+
+
+def _tasks(plan: Plan, tallies: Sequence[Tally], whole: bool) -> list[list[Task]]:
+    """With `whole`, a part-done group is asked again in full: bf16 rounding depends on what shares a batch."""
+    scenes = []
+    for items in by_scene(plan.items).values():
+        tasks = []
+        for policy, tally in enumerate(tallies):
+            for group in (items[start : start + GROUP] for start in range(0, len(items), GROUP)):
+                if left := [item for item in group if item.key not in tally.done]:
+                    tasks.append(Task(policy, group if whole else left))
+        scenes.append(tasks)
+    return [tasks for tasks in scenes if tasks]
+
+
+def _write(run: Run, tally: Tally, dataset: str, results: Iterable[tuple[Item, Answer | Failure]]) -> None:
+    predictions: list[dict[str, Any]] = []
+    failures: list[dict[str, Any]] = []
+    for item, outcome in results:
+        if item.key not in tally.done:
+            row = {"question_id": item.question_id, **outcome.model_dump(mode="json")}
+            failed = isinstance(outcome, Failure)
+            (failures if failed else predictions).append(row)
+            tally.done.add(item.key)
+            tally.failed += failed
+            tally.scored += bool(item.answers)
+            tally.credit += credit(dataset, item, None if failed else row)
+    run.append(predictions, failures)
+
+
+def _finish(run: Run, plan: Plan) -> dict[str, Any]:
+    record = run.record
+    metrics = score(plan.dataset, plan.items, run.predictions(), len(run.failures()))
+    metrics |= {"partial": record["dataset"]["partial"], "hints": record["hints"]}
+    run.finish(metrics)
+    return metrics

@@ -1,0 +1,117 @@
+"""One policy's run folder. Predictions are only ever appended, so a crash loses none."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.evals.datasets import Item
+from spatioroute.evals.records import identifier
+from spatioroute.files import read_json, write_atomically, write_json
+
+FORMAT = 1
+_NOT_SETTINGS = ("format", "versions", "scenes_folder")  # These may change between attempts at one run.
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._predictions = folder / "predictions.jsonl"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        record = read_json(self.folder / "run.json")
+        if not isinstance(record, dict) or record.get("format") != FORMAT:
+            raise SpatioRouteError(f"{self.folder / 'run.json'} is not of format {FORMAT}. Upgrade spatioroute-agent.")
+        return record
+
+    def items(self) -> list[Item]:
+        return [Item(**row) for row in _read_lines(self.folder / "questions.jsonl")]
+
+    def predictions(self) -> dict[str, dict[str, Any]]:
+        return {identifier(row["question_id"]): row for row in _read_lines(self._predictions)}
+
+    def failures(self) -> dict[str, str]:
+        return {identifier(row["question_id"]): row["error"] for row in _read_lines(self.folder / "failures.jsonl")}
+
+    def check(self, record: Mapping[str, Any]) -> None:
+        """Refuses to mix these settings with the ones that the folder was started with."""
+        if (self.folder / "run.json").exists():
+            if changes := list(_differences(self.record, json.loads(json.dumps(record)))):
+                raise SpatioRouteError(f"{self.folder} holds a run with other settings: {'; '.join(changes)}. Use another --out.")
+        elif self._predictions.exists():
+            raise SpatioRouteError(f"{self.folder} holds predictions but no run.json. Use another --out.")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise SpatioRouteError(f"Another process is writing to {self.folder}.") from error
+        with held:
+            yield
+
+    def begin(self, record: Mapping[str, Any], items: Iterable[Item]) -> None:
+        """Starts or resumes. Earlier failures are forgotten, since they are about to be retried."""
+        if not (self.folder / "run.json").exists():
+            write_atomically(self.folder / "questions.jsonl", _lines(item.as_dict() for item in items))
+            write_json(self.folder / "run.json", {"format": FORMAT, **record})
+        for stale in ("failures.jsonl", "metrics.json"):
+            (self.folder / stale).unlink(missing_ok=True)
+        with self._predictions.open("a+b") as file:
+            file.seek(0)
+            file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))  # Drops a torn last line.
+
+    def append(self, predictions: list[dict[str, Any]], failures: list[dict[str, Any]]) -> None:
+        for path, rows in ((self._predictions, predictions), (self.folder / "failures.jsonl", failures)):
+            if rows:
+                with path.open("ab") as file:
+                    file.write(_lines(rows))
+                    file.flush()
+                    os.fsync(file.fileno())
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        write_json(self.folder / "metrics.json", metrics)
+
+
+def find_runs(paths: Iterable[Path]) -> list[Run]:
+    """Each path is one policy's folder, or the folder that `eval` filled with them."""
+    runs = {}
+    for path in paths:
+        if not (found := sorted([*path.glob("run.json"), *path.glob("*/run.json")])):
+            raise SpatioRouteError(f"{path} holds no run: there is no run.json in it or one folder down.")
+        runs |= {file.resolve(): Run(file.parent) for file in found}
+    return list(runs.values())
+
+
+def _lines(rows: Iterable[Mapping[str, Any]]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def _read_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """Whole lines only: the last may be torn, or still being written."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if line.endswith(b"\n") and line.strip():
+                    yield json.loads(line)
+            except ValueError as error:
+                raise SpatioRouteError(f"{path}, line {number}, is damaged. Delete that line, and run again.") from error
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    # Only what the run recorded is compared, so that a setting added later does not lock it.
+    for key in old:
+        before, now = old[key], new.get(key)
+        if isinstance(before, dict) and isinstance(now, dict) and before and key not in _NOT_SETTINGS:
+            yield from _differences(before, now, f"{prefix}{key}.")
+        elif before != now and key not in _NOT_SETTINGS:
+            yield f"{prefix}{key} was {repr(before)[:70]}, is now {repr(now)[:70]}"

@@ -1,0 +1,66 @@
+"""Intervals and tests. Questions of one scene are correlated, so scenes are what is resampled."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+
+from spatioroute.evals.datasets import Item
+from spatioroute.evals.scoring import ordered_types, task_of
+from spatioroute.scenes.cameras import Floats
+
+OVERALL = "Overall"
+_DRAWS = 4000
+_EXACT_SCENES = 12  # Up to this many, every sign flip is tried.
+
+
+class Resampler:
+    """Every policy meets the same draws, so differences between them are paired."""
+
+    def __init__(self, dataset: str, items: Sequence[Item]) -> None:
+        types = ordered_types(items)
+        self.columns = [*types, OVERALL]
+        _, self._scene = np.unique([item.scene for item in items], return_inverse=True)
+        self._type = np.array([types.index(item.type) for item in items])
+        self._tasks = np.array([task_of(dataset, kind) for kind in types])
+        self.scenes = scenes = int(self._scene.max()) + 1
+        self._counts = self._sums(np.ones(len(items)))
+        random = np.random.default_rng(0)
+        self._draws = random.multinomial(scenes, np.full(scenes, 1 / scenes), _DRAWS).astype(float)
+        self._exact = scenes <= _EXACT_SCENES
+        self._flips = np.array(list(product((1.0, -1.0), repeat=scenes))) if self._exact else random.choice((1.0, -1.0), (_DRAWS, scenes))
+
+    def estimate(self, credits: Floats) -> dict[str, dict[str, float | None]]:
+        """Each column's mean in percent, with its 95% interval; one scene gives no interval."""
+        sums = self._sums(credits)
+        values = self._means(sums.sum(axis=0), self._counts.sum(axis=0))
+        low, high = np.nanpercentile(self._means(self._draws @ sums, self._draws @ self._counts), [2.5, 97.5], axis=0)
+        several = np.append((self._counts > 0).sum(axis=0), self.scenes) > 1
+        return {
+            column: {"value": round(float(v), 4), "low": round(float(a), 4) if ok else None, "high": round(float(b), 4) if ok else None}
+            for column, v, a, b, ok in zip(self.columns, values, low, high, several, strict=True)
+        }
+
+    def p_value(self, differences: Floats) -> float:
+        """A two-sided permutation test of the overall difference, which swaps the two policies scene by scene."""
+        sums, counts = self._sums(differences), self._counts.sum(axis=0)
+        flipped = self._means(self._flips @ sums, np.broadcast_to(counts, (len(self._flips), len(counts))))[:, -1]
+        extreme = np.count_nonzero(np.abs(flipped) >= abs(self._means(sums.sum(axis=0), counts)[-1]) - 1e-9)
+        return float((extreme + (not self._exact)) / (len(flipped) + (not self._exact)))
+
+    def _sums(self, values: Floats) -> Floats:
+        sums = np.zeros((self.scenes, len(self._tasks)))
+        np.add.at(sums, (self._scene, self._type), values)
+        return sums
+
+    def _means(self, sums: Floats, counts: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):  # A draw may hold no question of a rare type.
+            by_type = sums / counts
+            overall = sums.sum(axis=-1) / counts.sum(axis=-1)
+            if any(self._tasks):
+                overall = _mean_of_known(np.stack([_mean_of_known(by_type[..., self._tasks == t]) for t in set(self._tasks)], -1))
+        return 100 * np.concatenate([by_type, overall[..., None]], axis=-1)
+
+
+def _mean_of_known(values: Floats) -> Floats:
+    return np.asarray(np.nansum(values, axis=-1) / np.isfinite(values).sum(axis=-1))
