@@ -72,7 +72,7 @@ class Nodes:
         turns = router.conversation(self.prompts, state["asked"]["question"], state["asked"]["situation"])
         reply = self.workspace.speaker("router")(convert_to_messages(turns), _SHORT_TOKENS)
         if instruction := router.instruction_in(reply.text):
-            return {"task": f"{instruction}\n{self._from_template(state, '')['task']}"}
+            return self._from_template(state, "", instruction)
         return self.rule(state) | _recording(state, "The router's output was unusable, so the rule's template was used.")
 
     def answer(self, state: State) -> Update:
@@ -91,10 +91,10 @@ class Nodes:
         answer = Answer(**record, answer=short, seconds=round(time.time() - state["started"], 4))
         return {"answer": short, "record": answer.model_dump(mode="json")}
 
-    def _from_template(self, state: State, template: str) -> Update:
+    def _from_template(self, state: State, template: str, instruction: str = "") -> Update:
         asked = state["asked"]
         options = [f"{chr(ord('A') + number)}. {option}" for number, option in enumerate(asked["options"])]
-        return {"task": from_template(self.prompts, template, "\n".join([asked["question"], *options]), asked["situation"])}
+        return {"task": from_template(self.prompts, template, "\n".join([asked["question"], *options]), asked["situation"], instruction)}
 
     def _closing(self, state: State) -> str:
         if state["asked"]["options"]:

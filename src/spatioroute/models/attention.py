@@ -72,41 +72,46 @@ class Rows:
         index = torch.tensor([path + [0] * (self._capacity - len(path)) for path in paths], device=sample.device)
         self._own: Layers = {}  # (heads, rows, capacity, width)
         while tree.nodes:
-            layer, (keys, values) = tree.nodes.popitem()
-            self._own[layer] = keys[:, index].to(self._exact), values[:, index]
+            layer, pair = tree.nodes.popitem()
+            keys, values = (store.index_select(1, index.flatten()).unflatten(1, index.shape) for store in pair)
+            self._own[layer] = keys.to(self._exact), values
 
-    def keep(self, rows: list[int]) -> None:
-        self.lengths = self.lengths[rows]
-        for layer, (keys, values) in self._own.items():
-            self._own[layer] = keys[:, rows], values[:, rows]
+    def keep(self, rows: list[int], gained: list[int]) -> None:
+        """Drops the other rows. Each keeps the first `gained` of its newest tokens, and forgets the rest."""
+        index = self.lengths.new_tensor(rows)
+        if len(rows) < len(self.lengths):
+            for layer, (keys, values) in self._own.items():
+                self._own[layer] = keys.index_select(1, index), values.index_select(1, index)
+        self.lengths = self.lengths[index] + self.lengths.new_tensor(gained)
 
-    def advance(self) -> None:
-        """Makes room for one more token in every row."""
-        if int(self.lengths.max()) == self._capacity:
+    def advance(self, count: int) -> Tensor:
+        """Makes room for `count` more tokens in every row, and returns their places in their rows."""
+        places = self.lengths[:, None] + torch.arange(count, device=self.lengths.device)
+        if int(places.max()) >= self._capacity:
             self._capacity += _GROWTH
             for layer, pair in self._own.items():
                 keys, values = (torch.nn.functional.pad(store, (0, 0, 0, _GROWTH)) for store in pair)
                 self._own[layer] = keys, values
-        slots = torch.arange(self._capacity, device=self.lengths.device)
-        self._unused = (slots > self.lengths[:, None])[:, None]
-        self._slots = torch.arange(len(self.lengths), device=slots.device) * self._capacity + self.lengths
-        self.lengths = self.lengths + 1
+        self._unseen = (torch.arange(self._capacity, device=places.device) > places[..., None])[:, :, None]
+        self._slots = (torch.arange(len(places), device=places.device)[:, None] * self._capacity + places).flatten()
+        return places.flatten()
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         keys, values = self._own[layer]
-        heads, rows, _, width = keys.shape
+        heads, rows, capacity, width = keys.shape
         keys.view(heads, -1, width).index_copy_(1, self._slots, key.to(self._exact))
         values.view(heads, -1, width).index_copy_(1, self._slots, value)
-        grouped = (query.to(self._exact) * scale).unflatten(0, (heads, -1)).transpose(1, 2).contiguous()
-        scores = (grouped @ keys.mT).masked_fill_(self._unused, -torch.inf)
+        grouped = (query.to(self._exact) * scale).unflatten(0, (heads, -1)).transpose(1, 2).reshape(heads, rows, -1, width)
+        scores = grouped @ keys.mT
+        scores.view(heads, *self._unseen.shape[:2], -1, capacity).masked_fill_(self._unseen, -torch.inf)
         if self._prefix:
             shared = grouped.flatten(1, 2) @ self._prefix[layer][0]
             scores = torch.cat([scores, shared.unflatten(1, (rows, -1))], dim=-1)
         weights = scores.softmax(-1).to(values.dtype)
-        result = weights[..., : self._capacity].contiguous() @ values
+        result = weights[..., :capacity].contiguous() @ values
         if self._prefix:
-            result += (weights[..., self._capacity :].flatten(1, 2) @ self._prefix[layer][1]).view_as(result)
-        return result.transpose(0, 1).reshape(rows, -1, width)
+            result += (weights[..., capacity:].flatten(1, 2) @ self._prefix[layer][1]).view_as(result)
+        return result.view(heads, query.shape[1], -1, width).transpose(0, 1).reshape(query.shape[1], -1, width)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, rough: bool) -> Tensor:

@@ -1,6 +1,7 @@
 """The one generation loop: many prompts after one prefix, decoded together."""
 
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 
 import torch
 from torch import Tensor
@@ -10,6 +11,9 @@ from spatioroute.models.checkpoint import Checkpoint, Prompt
 from spatioroute.models.forward import new_tree, read_text, read_trie
 from spatioroute.models.prefix import Prefix
 from spatioroute.models.trie import Trie
+
+_SPARE_TOKENS = 64  # Up to this many, a step costs far less than in proportion to its tokens.
+_LONGEST_GUESS = 12
 
 
 @dataclass
@@ -29,30 +33,61 @@ def decode(checkpoint: Checkpoint, prefix: Prefix, jobs: list[Job]) -> None:
     tree = new_tree(checkpoint, prefix.layers, trie)
     hidden = torch.cat(list(read_trie(checkpoint, tree, trie, prefix.next_position)))
     hidden = hidden[[path[-1] for path in trie.paths]]
+    guesses: list[list[int]] = [[] for _ in jobs]
     rows = None
-    while going := _extend(checkpoint, jobs, hidden):
+    while gained := _extend(checkpoint, jobs, hidden, guesses):
         if rows is None:
-            rows = Rows(tree, [trie.paths[row] for row in going])
-        elif len(going) < len(jobs):
-            rows.keep(going)
-        jobs = [jobs[row] for row in going]
-        positions = prefix.next_position + rows.lengths
-        rows.advance()
-        hidden = read_text(checkpoint, rows, [job.tokens[-1] for job in jobs], positions)
+            rows = Rows(tree, [trie.paths[row] for row in gained])
+        else:
+            rows.keep(list(gained), list(gained.values()))
+        jobs = [jobs[row] for row in gained]
+        guesses = _guesses(jobs)
+        positions = prefix.next_position + rows.advance(1 + len(guesses[0]))
+        tokens = [token for job, guess in zip(jobs, guesses, strict=True) for token in (job.tokens[-1], *guess)]
+        hidden = read_text(checkpoint, rows, tokens, positions)
 
 
-def _extend(checkpoint: Checkpoint, jobs: list[Job], hidden: Tensor) -> list[int]:
-    """Adds one token to each job, and returns the rows that go on."""
-    logits = checkpoint.model.lm_head(hidden).float()
-    if (penalty := checkpoint.model.generation_config.repetition_penalty or 1) != 1:
-        for row, job in zip(logits, jobs, strict=True):
-            used = list({*job.prompt.tokens, *job.tokens})
-            row[used] = torch.where(row[used] < 0, row[used] * penalty, row[used] / penalty)
-    for job, row, best in zip(jobs, logits, logits.argmax(-1).tolist(), strict=True):
-        temperature = job.prompt.request.temperature
-        job.tokens.append(_draw(row, temperature, job.generator) if temperature else best)
-    return [row for row, job in enumerate(jobs) if not checkpoint.finished(job.prompt, job.tokens)]
+def _extend(checkpoint: Checkpoint, jobs: list[Job], hidden: Tensor, guesses: list[list[int]]) -> dict[int, int]:
+    """Adds the model's tokens to each job for as long as its guess held. Returns how many, for the rows that go on."""
+    logits = checkpoint.model.lm_head(hidden).float().unflatten(0, (len(jobs), -1))
+    penalty = checkpoint.model.generation_config.repetition_penalty or 1
+    best, gained = logits.argmax(-1).tolist(), {}
+    for row, job in enumerate(jobs):
+        for step, guess in enumerate([*guesses[row], None]):
+            plain = penalty == 1 and not job.prompt.request.temperature
+            job.tokens.append(best[row][step] if plain else _pick(logits[row, step], job, penalty))
+            if checkpoint.finished(job.prompt, job.tokens):
+                break
+            if job.tokens[-1] != guess:
+                gained[row] = step + 1
+                break
+    return gained
 
 
-def _draw(logits: Tensor, temperature: float, generator: torch.Generator) -> int:
-    return int(torch.multinomial((logits.cpu() / temperature).softmax(-1), 1, generator=generator))
+def _pick(logits: Tensor, job: Job, penalty: float) -> int:
+    used = list({*job.prompt.tokens, *job.tokens})
+    logits[used] = torch.where(logits[used] < 0, logits[used] * penalty, logits[used] / penalty)
+    if not (temperature := job.prompt.request.temperature):
+        return int(logits.argmax())
+    return int(torch.multinomial((logits.cpu() / temperature).softmax(-1), 1, generator=job.generator))
+
+
+def _guesses(jobs: list[Job]) -> list[list[int]]:
+    """Answers often repeat their question or themselves, so what followed their last words before is a good guess.
+
+    A step reads all the weights however few tokens it carries. Checking guesses in the spare room is
+    nearly free, and only the model's own tokens are ever kept.
+    """
+    room = min(_SPARE_TOKENS // len(jobs) - 1, _LONGEST_GUESS)
+    found = [_continuation([*job.tail, *job.tokens], room) if room > 0 else [] for job in jobs]
+    width = max(map(len, found))
+    return [guess + [0] * (width - len(guess)) for guess in found]
+
+
+def _continuation(tokens: list[int], count: int) -> list[int]:
+    for size in (4, 2, 1):
+        ending = tokens[-size:]
+        for end in range(len(tokens) - 1, size - 1, -1):
+            if tokens[end - 1] == ending[-1] and tokens[end - size : end] == ending:
+                return list(islice(cycle(tokens[end:]), min(count, 3 * size)))
+    return []

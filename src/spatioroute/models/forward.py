@@ -10,7 +10,7 @@ from spatioroute.models.attention import Layers, Rows, Tree
 from spatioroute.models.checkpoint import Checkpoint
 from spatioroute.models.trie import Trie
 
-_CHUNK = 1024  # Trie nodes a call: enough to keep the matrix products efficient, and activations small.
+_CHUNK = 2048  # Trie nodes a call: enough to keep the matrix products efficient, and activations small.
 
 
 def new_tree(checkpoint: Checkpoint, prefix: Layers, trie: Trie) -> Tree:

@@ -2,12 +2,15 @@
 
 import logging
 import threading
+from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError, safe_open
+from transformers import AutoConfig, BitsAndBytesConfig, GenerationConfig
 from transformers.utils.logging import set_tqdm_hook
 
-from spatioroute.errors import require
+from spatioroute.errors import SetupError, require
 from spatioroute.models.hardware import pick_device, pick_dtype, precision_name
 from spatioroute.models.hub import fetch, obtaining
 from spatioroute.models.settings import Precision
@@ -18,27 +21,43 @@ _loading = threading.Lock()  # transformers changes torch's default dtype while 
 
 
 def pretrained(kind: Any, name: str, **options: Any) -> Any:
+    """A config or a processor."""
     folder = fetch(name)
-    with obtaining(name), _loading:
-        shown = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
-        try:
-            return kind.from_pretrained(folder, **options)
-        finally:
-            set_tqdm_hook(shown)
+    with obtaining(name):
+        return kind.from_pretrained(folder, **options)
 
 
 def load_model(kind: Any, name: str, device: str | None, precision: Precision, **options: Any) -> Any:
-    place = pick_device(device)
-    dtype = pick_dtype(place, precision)
+    folder, place = fetch(name), pick_device(device)
+    options |= {"dtype": pick_dtype(place, precision), "device_map": place}
     if precision in ("4bit", "8bit"):
-        options["quantization_config"] = _quantization(precision, dtype)
+        options["quantization_config"] = _quantization(precision, options["dtype"])
     log.info("Loading %s (%s, %s)", name, place, precision_name(place, precision), extra={"keep": True})
-    return pretrained(kind, name, dtype=dtype, device_map=place, **options).eval().requires_grad_(False)
+    with obtaining(name), _loading:
+        shown = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+        try:
+            model = _read(kind, folder, options) if place.type == "cpu" else kind.from_pretrained(folder, **options)
+        except SafetensorError as error:
+            raise SetupError(f"The weights in {folder} are damaged: {error}") from error
+        finally:
+            set_tqdm_hook(shown)
+    return model.eval().requires_grad_(False)
+
+
+def _read(kind: Any, folder: Path, options: dict[str, Any]) -> Any:
+    """transformers maps the whole file while it converts it, which for fp32 to bf16 triples the memory needed."""
+    config, file = AutoConfig.from_pretrained(folder), folder / "model.safetensors"
+    if not file.exists() or config.dtype == options["dtype"] or type(config) not in kind._model_mapping:
+        return kind.from_pretrained(folder, **options)
+    with safe_open(file, "pt", backend="pread") as stored:
+        slices = {key: stored.get_slice(key) for key in stored.keys()}  # noqa: SIM118
+        model = kind._model_mapping[type(config)].from_pretrained(None, config=config, state_dict=slices, **options)
+    if (folder / "generation_config.json").exists():
+        model.generation_config = GenerationConfig.from_pretrained(folder)
+    return model
 
 
 def _quantization(precision: Precision, dtype: torch.dtype) -> Any:
-    from transformers import BitsAndBytesConfig
-
     require("bitsandbytes", "quantize")
     if precision == "8bit":
         return BitsAndBytesConfig(load_in_8bit=True)

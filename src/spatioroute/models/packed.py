@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers.activations import GELUTanh
+from transformers.activations import GELUTanh, SiLUActivation
 
 
 class PackedLinear(nn.Module):
@@ -17,7 +17,19 @@ class PackedLinear(nn.Module):
         self.then = ("none", "")  # An activation that oneDNN applies in the same pass.
 
     def forward(self, x: torch.Tensor) -> Any:
-        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, self.then[0], [], self.then[1])
+        return torch.ops.mkldnn._linear_pointwise.default(x, self.packed, self.bias, self.then[0], [], self.then[1])
+
+
+class GatedMLP(nn.Module):
+    """down(silu(gate(x)) * up(x)), with the activation and the product done inside the matrix products."""
+
+    def __init__(self, mlp: Any) -> None:
+        super().__init__()
+        self.gate, self.up, self.down = mlp.gate_proj, mlp.up_proj, mlp.down_proj
+        self.gate.then = ("swish", "")
+
+    def forward(self, x: torch.Tensor) -> Any:
+        return self.down(torch.ops.mkldnn._linear_pointwise.binary(x, self.gate(x), self.up.packed, self.up.bias, "mul"))
 
 
 class PatchProjection(nn.Module):
@@ -40,7 +52,9 @@ def speed_up(model: Any) -> None:
             model.set_submodule(name, PackedLinear(module))
         elif isinstance(module, nn.Conv3d) and name.endswith("patch_embed.proj"):
             model.set_submodule(name, PatchProjection(module))
-    for module in list(model.modules()):
+    for name, module in list(model.named_modules()):
+        if isinstance(getattr(module, "gate_proj", None), PackedLinear) and isinstance(module.act_fn, SiLUActivation | nn.SiLU):
+            model.set_submodule(name, GatedMLP(module))
         first, activation = getattr(module, "fc1", None), getattr(module, "activation_fn", None)
         if isinstance(first, PackedLinear) and isinstance(activation, GELUTanh):
             first.then, module.activation_fn = ("gelu", "tanh"), nn.Identity()

@@ -152,11 +152,12 @@ def fill(template: str, **values: str) -> str:
     return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
 
 
-def from_template(prompts: Prompts, template: str, question: str, situation: str) -> str:
-    """A template, followed by whichever of the situation and the question it does not place itself."""
+def from_template(prompts: Prompts, template: str, question: str, situation: str, instruction: str = "") -> str:
+    """A template, the situation, a router's instruction and the question. A template may place those two itself."""
     lines = [fill(template, question=question, situation=situation)]
     if situation and "{situation}" not in template:
         lines.append(fill(prompts.situation, situation=situation))
+    lines.append(instruction)
     if "{question}" not in template:
         lines.append(fill(prompts.question, question=question))
     return "\n".join(filter(None, lines))
