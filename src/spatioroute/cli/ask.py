@@ -44,7 +44,7 @@ def ask(
         answer = None if question is None else agent.invoke(context | {"question": question})
     if answer:
         session.show(answer)
-    elif sys.stdin.isatty():
+    elif _is_interactive():
         session.converse()
     elif not session.answer_pipe():
         raise typer.Exit(1)
@@ -137,6 +137,10 @@ def _parse_pose(text: str | None) -> tuple[float, float, float] | None:
     except ValueError as error:
         raise SpatioRouteError(f"--pose takes three numbers, such as 1.5,-0.2,90, not {text!r}.") from error
     return x, y, heading
+
+
+def _is_interactive() -> bool:
+    return sys.stdin.isatty()
 
 
 def _typed_lines() -> Iterator[str]:

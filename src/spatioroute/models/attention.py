@@ -140,11 +140,12 @@ def _forward(
     kv: Tree | Rows | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    if kv is not None:
+    if kv is not None and getattr(module, "is_causal", False):
         return kv.attend(module.layer_idx, query[0], key[0], value[0], scaling)[None], None
-    # A vision tower: every patch of an image sees every other.
+    # A vision tower, or cross-attention to an image: no order, and nothing to keep.
     rough = query.device.type == "cpu" and query.dtype == torch.bfloat16
-    images = [_attend(q, k, v, None, scaling, rough) for q, k, v in zip(query, key, value, strict=True)]
+    masks = [None] * len(query) if attention_mask is None else attention_mask[:, 0]
+    images = [_attend(q, k, v, mask, scaling, rough) for q, k, v, mask in zip(query, key, value, masks, strict=True)]
     return torch.stack(images).transpose(1, 2), None
 
 

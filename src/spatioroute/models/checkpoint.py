@@ -61,7 +61,7 @@ class Checkpoint:
     def prompt(self, request: Request) -> Prompt:
         if request.frames and not self.sees:
             raise SetupError(f"{self.name} is a text model, and cannot look at frames.")
-        if self.family.mosaic and len(request.frames) > 1:
+        if self.family.cross_attention and len(request.frames) > 1:
             request = _with_mosaic(request)
         tokens = self.tokenizer.apply_chat_template(
             self.messages(request),

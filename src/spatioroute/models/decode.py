@@ -31,7 +31,7 @@ def decode(checkpoint: Checkpoint, prefix: Prefix, jobs: list[Job]) -> None:
         job.generator.manual_seed(job.prompt.seed)
     trie = Trie.of([job.tail for job in jobs])
     tree = new_tree(checkpoint, prefix.layers, trie)
-    hidden = torch.cat(list(read_trie(checkpoint, tree, trie, prefix.next_position)))
+    hidden = torch.cat(list(read_trie(checkpoint, tree, trie, prefix.next_position, prefix.image)))
     hidden = hidden[[path[-1] for path in trie.paths]]
     guesses: list[list[int]] = [[] for _ in jobs]
     rows = None
@@ -44,7 +44,7 @@ def decode(checkpoint: Checkpoint, prefix: Prefix, jobs: list[Job]) -> None:
         guesses = _guesses(jobs)
         positions = prefix.next_position + rows.advance(1 + len(guesses[0]))
         tokens = [token for job, guess in zip(jobs, guesses, strict=True) for token in (job.tokens[-1], *guess)]
-        hidden = read_text(checkpoint, rows, tokens, positions)
+        hidden = read_text(checkpoint, rows, tokens, positions, prefix.image)
 
 
 def _extend(checkpoint: Checkpoint, jobs: list[Job], hidden: Tensor, guesses: list[list[int]]) -> dict[int, int]:

@@ -14,7 +14,7 @@ class Family:
     image_options: dict[str, Any] = field(default_factory=dict)
     grid_positions: bool = False  # Qwen-VL's three-axis rotary positions.
     small_scores: bool = False  # Attention scores survive bf16. Qwen2's run into the thousands.
-    mosaic: bool = False  # Attends to one image only.
+    cross_attention: bool = False  # It attends to one image only, so it gets a mosaic of the frames.
 
 
 _QWEN_VL = Family(shared=True, grid_positions=True)
@@ -24,7 +24,7 @@ _FAMILIES = {
     "qwen2_vl": _QWEN_VL,
     "qwen2_5_vl": _QWEN_VL,
     "qwen3_vl": _QWEN_VL,
-    "mllama": Family(mosaic=True),
+    "mllama": Family(shared=True, cross_attention=True),
     "llama": Family(shared=True, small_scores=True),
     "qwen2": Family(shared=True),
     "qwen3": Family(shared=True),

@@ -1,5 +1,7 @@
 """Cheaper layers with the same maths."""
 
+import ctypes
+import sys
 from typing import Any
 
 import torch
@@ -58,3 +60,6 @@ def speed_up(model: Any) -> None:
         first, activation = getattr(module, "fc1", None), getattr(module, "activation_fn", None)
         if isinstance(first, PackedLinear) and isinstance(activation, GELUTanh):
             first.then, module.activation_fn = ("gelu", "tanh"), nn.Identity()
+    # glibc would keep the freed weights' memory: about as much again as the model.
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

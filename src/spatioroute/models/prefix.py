@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 
 import safetensors.torch
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from spatioroute.models.attention import Layers
 from spatioroute.models.checkpoint import Checkpoint, Prompt
+from spatioroute.models.cross import ImageCache, read_image
 from spatioroute.models.forward import new_tree
 from spatioroute.models.trie import Trie
 from spatioroute.scenes.cache import DiskCache, Memo, digest
@@ -27,6 +29,7 @@ class Prefix:
     layers: Layers
     length: int  # In tokens.
     next_position: int  # Less than the length for Qwen-VL, where an image's tokens share positions.
+    image: ImageCache | None = None
 
 
 class Prefixes:
@@ -55,8 +58,9 @@ class Prefixes:
         if not self.split(prompt):
             return Prefix({}, 0, 0)
         stored = self._cached(self.key(prompt), lambda: self._encode(prompt))
-        layers = dict(enumerate(zip(stored["keys"], stored["values"], strict=True)))
-        return Prefix(layers, stored["keys"].shape[2], int(stored["next_position"]))
+        layers = dict(zip(stored["layers"].tolist(), zip(stored["keys"], stored["values"], strict=True), strict=True))
+        image = ImageCache(self._checkpoint, stored["image_keys"], stored["image_values"]) if "image_keys" in stored else None
+        return Prefix(layers, stored["keys"].shape[2], int(stored["next_position"]), image)
 
     def _cached(self, name: str, build: Callable[[], Tensors]) -> Tensors:
         def load() -> Tensors:
@@ -71,24 +75,34 @@ class Prefixes:
 
     def _encode(self, prompt: Prompt) -> Tensors:
         model, frames = self._checkpoint.model, prompt.request.frames
-        seen = []
-        for number, frame in enumerate(frames):
-            log.info("Encoding frame %d of %d", number + 1, len(frames))
-            seen.append(self._frame(frame))
-            if not number:  # Refuse too many frames now, not after encoding them all.
-                self._checkpoint.check_length(prompt, len(prompt.tokens) + len(frames) * (len(seen[0]["tokens"]) - 1))
+        crossing = bool(frames) and self._checkpoint.family.cross_attention
+        seen = [] if crossing else self._frames(prompt)
         expansions = (image["tokens"].tolist() for image in seen)
         head = prompt.tokens[: self.split(prompt)]
-        tokens = [t for token in head for t in (next(expansions) if token == self._image_token else [token])]
+        tokens = [t for token in head for t in (next(expansions) if seen and token == self._image_token else [token])]
         self._checkpoint.check_length(prompt, len(tokens))
         inputs = torch.tensor([tokens], device=model.device)
         positions = self._positions(inputs, seen)
         tree = new_tree(self._checkpoint, {}, Trie.of([tokens]))
         tree.advance(len(tokens), model.dtype)
-        images = {"mm_encoder_outputs": {"image": _as_encoder_output(seen)}} if seen else {}
-        model.model(input_ids=inputs, position_ids=positions, use_cache=False, kv=tree, **images)
+        stored = {"next_position": positions.max() + 1}
+        if crossing:
+            stored |= read_image(self._checkpoint, inputs, tree, frames[0])
+        else:
+            images = {"mm_encoder_outputs": {"image": _as_encoder_output(seen)}} if seen else {}
+            model.model(input_ids=inputs, position_ids=positions, use_cache=False, kv=tree, **images)
         keys, values = (torch.stack(stores) for stores in zip(*tree.nodes.values(), strict=True))
-        return {"keys": keys, "values": values, "next_position": positions.max() + 1}
+        return stored | {"layers": torch.tensor(list(tree.nodes)), "keys": keys, "values": values}
+
+    def _frames(self, prompt: Prompt) -> list[Tensors]:
+        frames = prompt.request.frames
+        seen: list[Tensors] = []
+        for frame in frames:
+            log.info("Encoding frame %d of %d", len(seen) + 1, len(frames))
+            seen.append(self._cached(frame.id, partial(self._see, frame)))
+            if len(seen) == 1:  # Refuse too many frames now, not after encoding them all.
+                self._checkpoint.check_length(prompt, len(prompt.tokens) + len(frames) * (len(seen[0]["tokens"]) - 1))
+        return seen
 
     def _positions(self, inputs: Tensor, seen: list[Tensors]) -> Tensor:
         if not (seen and self._checkpoint.family.grid_positions):
@@ -99,9 +113,6 @@ class Prefixes:
             image_grid_thw=torch.cat([image["grid"] for image in seen]),
         )[0]
         return positions
-
-    def _frame(self, frame: Frame) -> Tensors:
-        return self._cached(frame.id, lambda: self._see(frame))
 
     def _see(self, frame: Frame) -> Tensors:
         """One frame through the vision tower. Alone, it stays in the CPU's cache and can be reused."""

@@ -1,0 +1,86 @@
+import functools
+import io
+import json
+import os
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from tests.helpers import COLORS, ROOM, VLM, FakeModel, solid, write_sqa3d
+
+os.environ |= {"LANGSMITH_TRACING": "false", "HF_HUB_DISABLE_TELEMETRY": "1", "RAY_USAGE_STATS_ENABLED": "0"}
+os.environ.pop("SPATIOROUTE_DATA", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    """Never the user's own cache. Tests share it, so that the demo is encoded and mapped once."""
+    os.environ["SPATIOROUTE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SPATIOROUTE_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny random model of a family."""
+    from tests.tiny import save
+
+    return functools.cache(lambda family: save(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="session")
+def vlm():
+    from spatioroute.models.chat import LocalChatModel
+
+    return LocalChatModel(model=VLM)
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    """A fake model, which also stands in for any model that a command names."""
+    model = FakeModel()
+    monkeypatch.setattr("spatioroute.models.chat.LocalChatModel._complete", lambda _, requests: model._complete(requests))
+    monkeypatch.setattr("spatioroute.models.hub.revision", lambda name: "fake")
+    return model
+
+
+@pytest.fixture
+def room(tmp_path):
+    path = tmp_path / "objects.json"
+    path.write_text(json.dumps({"room": ROOM}))
+    return path
+
+
+@pytest.fixture
+def data(tmp_path):
+    """Three scenes named by their colour, and SQA3D files with four questions on each."""
+    folder = tmp_path / "my data"
+    for color in COLORS:
+        (folder / "scans" / color).mkdir(parents=True)
+        solid(color).save(folder / "scans" / color / "0.png")
+    asked = [("What color is it?", None), ("Which color is it?", None), ("Is it big?", "yes"), ("How many?", "two")]
+    rows = [(color, question, answer or color) for question, answer in asked for color in COLORS]
+    write_sqa3d(folder, [(220602000000 + number, *row) for number, row in enumerate(rows)])
+    return folder
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the real command line in this process."""
+    from spatioroute.cli import main
+
+    def run(*arguments, stdin=""):
+        monkeypatch.setattr(sys, "argv", ["spatioroute-agent", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        code = ended.value.code
+        return SimpleNamespace(code=1 if isinstance(code, str) else code, out=out, err=err + (code if isinstance(code, str) else ""))
+
+    return run

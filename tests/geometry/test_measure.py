@@ -1,0 +1,173 @@
+import json
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spatioroute import SpatioRouteError
+from spatioroute.geometry.measure import measure
+from spatioroute.geometry.objects import Object, ObjectMap, read_maps
+from spatioroute.geometry.phrases import normalise
+from spatioroute.geometry.situation import read_situation
+from tests.helpers import DATA, ROOM, box, needs_data
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+EAST = "I am at the table, facing the TV."
+
+
+def answer(question, situation=EAST, pose=None, objects=ROOM):
+    room = ObjectMap([Object(**found) for found in objects], "test")
+    found = measure(lambda _: room, question, situation, pose)
+    return found and found.answer
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Which way is the sofa?", "left"),
+        ("where's the COUCH", "left"),
+        ("Which direction should I go if I want to exit the room?", "right"),
+        ("I want to sit on the couch. Which way should I turn?", "left"),
+        ("In which direction is the fridge from me?", "backward"),
+        ("Is the door on my left or right?", "right"),
+        ("Is the fridge in front of me or behind me?", "behind"),
+        ("Should I turn left or right to reach the door?", "right"),
+        ("If I turn around, which way is the sofa?", "right"),
+        ("If I am standing by the sofa and facing the table, is the TV to my front-left, front-right, back-left, or back-right?", "front-left"),
+        ("Is the refrigerator behind me?", "yes"),
+        ("Is there a door on my left?", "no"),
+        ("Can I see the television without turning my head?", "yes"),
+        ("Is the fridge in view?", "no"),
+        ("Can I see the fridge if I turn around?", "yes"),
+        ("Am I closer to the TV or to the fridge?", "tv"),
+        ("Which is farther from the sofa, the door or the TV?", "door"),
+        ("How far is the TV from the fridge?", "5.4 m"),
+        ("How tall is the door, in centimeters?", "200 cm"),
+        ("How many chairs are there?", "3"),
+        ("How many chairs are around the table?", "2"),
+        ("How many pillows are on the sofa?", "1"),
+        ("Is the number of chairs in the room odd or even?", "odd"),
+        ("Can the amount of chairs be divided by three?", "yes"),
+        ("Is there a sofa?", "yes"),
+    ],
+)
+def test_what_geometry_answers(question, expected):
+    assert answer(question) == expected
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("At what o'clock is the sofa?", "9 o'clock"),
+        ("What is directly in front of me?", "tv"),
+        ("How many chairs are on my left?", "2"),
+        ("How many doors are on my left?", "0"),
+        ("How far away is the TV?", "2.7 m"),
+        ("Can I reach the TV?", "no"),
+    ],
+)
+def test_a_robots_exact_pose(question, expected):
+    assert answer(question, "", (0, 0, 0)) == expected
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How many red chairs are there?",
+        "How many office chairs are there?",
+        "How many chairs are broken?",
+        "How many chairs are not at the table?",
+        "How many chairs and tables are there?",
+        "How many legs does the table have?",
+        "How many lamps are there?",
+        "Is there a lamp?",
+        "Which way is the piano?",
+        "Which way is the red sofa?",
+        "Which way is the chair?",
+        "Which way is the sofa facing?",
+        "Is the door to the left or right of the sofa?",
+        "Is the TV on my left or right?",
+        "Is the door on my right open?",
+        "What is on the table?",
+        "What color is the sofa?",
+        "If I am standing by the piano and facing the TV, which way is the sofa?",
+    ],
+)
+def test_what_goes_on_to_the_vlm(question):
+    assert answer(question) is None
+
+
+@pytest.mark.parametrize("situation", ["", "I am at the table.", "I am playing the piano.", "I am not facing the TV."])
+def test_no_direction_without_a_heading(situation):
+    assert answer("Which way is the sofa?", situation) is None
+
+
+@pytest.mark.parametrize(
+    "situation",
+    [
+        "I am facing the TV with my back to the table.",
+        "Standing beside the table, looking at the television.",
+        "I'm next to the table and the TV is right in front of me.",
+        "The fridge is behind me, and on my right is the door.",
+        "I stand by the table and face the TV",
+    ],
+)
+def test_wordings_of_one_situation(situation):
+    assert answer("Is the sofa on my left or right?", situation) == "left"
+
+
+def test_other_clues_choose_among_instances():
+    objects = [box("window", 3, 0), box("window", -3, 0), box("desk", 2, -1), box("chair", 1, 0), box("door", 1.8, 3), box("bed", -2, -3)]
+    assert answer("Which way is the door?", "I am facing the window, with a desk on my right and a chair behind me.", objects=objects) == "left"
+
+
+def test_a_doubtful_object_makes_a_count_a_close_call():
+    assert answer("How many chairs are there?", objects=[*ROOM, box("chair", -2, 2) | {"confidence": 0.3}]) is None
+
+
+@seeded
+@given(st.floats(-5, 5), st.floats(-5, 5), st.floats(-720, 720), st.floats(-179, 180), st.floats(1.5, 6))
+def test_the_direction_is_right_from_any_pose_unless_it_is_a_close_call(x, y, heading, bearing, far):
+    turn = math.radians(heading + bearing)
+    said = answer("Which way is the sofa?", "", (x, y, heading), [box("sofa", x + far * math.cos(turn), y + far * math.sin(turn))])
+    margin = min(abs(abs(bearing) - edge) for edge in (45, 135))
+    true = ["forward", "left", "backward", "right"][round(bearing / 90) % 4]
+    assert said == true if margin > 8 else said is None if margin < 1 else said in (true, None)
+
+
+@seeded
+@given(st.sampled_from(["desk", "trash can", "washing machine"]), st.sampled_from([str, str.upper]), st.integers(1, 12), st.text(max_size=30))
+def test_the_situation_reader_finds_a_clue_whatever_precedes_it(name, case, hour, noise):
+    *_, clue = read_situation(normalise(case(f"{noise}. There is a {name} at my {hour} o'clock.")))
+    assert clue.name == name and (clue.angle + 30 * hour) % 360 == 0
+
+
+def test_a_map_file_as_people_save_it(tmp_path):
+    (tmp_path / "map.json").write_text("\ufeff" + json.dumps([{"Name": " Couch ", "MIN": [0, 0, 0], "max": ["1", 1, 1]}], indent=1))
+    assert read_maps(tmp_path / "map.json").named("sofas") == [0]
+
+
+@pytest.mark.parametrize("row", [{"name": "a", "min": [0, 0], "max": [1, 1, 1]}, {"name": "a", "min": [2, 0, 0], "max": [1, 1, 1]}, {"min": [0] * 3}])
+def test_a_bad_object_is_named(tmp_path, row):
+    (tmp_path / "map.json").write_text(json.dumps({"hall": [ROOM[0], row]}))
+    with pytest.raises(SpatioRouteError, match="hall, object 2"):
+        read_maps(tmp_path / "map.json")
+
+
+def evaluated(cli, tmp_path, dataset, data, objects, *more):
+    run = cli("eval", dataset, "--data", DATA / data, "--objects", DATA / objects / "objects.json", "--policy", "geometry", "--out", tmp_path, "--json", *more)
+    return json.loads(run.out)["geometry"]
+
+
+@needs_data
+def test_vsibench_with_its_annotated_boxes(cli, fake, tmp_path):
+    tasks = evaluated(cli, tmp_path, "vsibench", "vsibench", "vsibench")["vsibench"]
+    assert tasks["object_rel_direction"] >= 98 and tasks["object_counting"] >= 90
+
+
+@needs_data
+def test_sqa3d_val_with_annotated_boxes(cli, fake, tmp_path):
+    metrics = evaluated(cli, tmp_path, "sqa3d", "sqa3d", "vsibench", "--split", "val", "--available-only")
+    assert metrics["partial"] and metrics["total"] == 1108
+    assert metrics["geometry"]["exact_match"] >= 70 and metrics["geometry"]["total"] >= 70

@@ -1,0 +1,105 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from spatioroute import LiveScene, Scene, SpatioRouteError
+from spatioroute.scenes.cache import DiskCache, Memo
+from spatioroute.scenes.library import Library
+from tests.helpers import solid, write_video
+from tests.scenes.layouts import DEPTHS, IMAGES, POSES, K
+
+
+def test_a_photo_folder_as_people_keep_it(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    solid("red").save(tmp_path / "IMG 2.JPG", exif=exif)
+    solid("green", (30, 90)).convert("RGBA").save(tmp_path / "img 11.png")
+    solid("blue").save(tmp_path / "IMG 100.Jpeg")
+    for stray in ("._IMG 2.JPG", "Thumbs.db", "notes.txt"):
+        (tmp_path / stray).write_text("stray")
+    frames = list(Scene(tmp_path).sample(8).values())
+    assert [np.argmax(frame.getpixel((0, 0))) for frame in frames] == [0, 1, 2]
+    assert frames[0].size == (48, 64)
+
+
+@pytest.mark.parametrize(("frames", "message"), [([], "at least one"), ([np.zeros((4, 4, 3))], "uint8"), (["absent.png"], "absent.png")])
+def test_bad_frames_in_memory(frames, message):
+    with pytest.raises(SpatioRouteError, match=message):
+        Scene(frames).sample(1)
+
+
+def test_the_scan_wins_over_the_video(data):
+    (data / "video").mkdir()
+    for name in ("red", "filmed"):
+        write_video(data / "video" / f"{name}.mp4", [solid("blue")] * 3)
+    library = Library(data)
+    assert (len(library.get("red")), len(library.get("filmed"))) == (1, 3)
+    assert library.names() == ["blue", "demo", "filmed", "green", "red"]
+
+
+def test_a_missing_scene_says_where_it_was_looked_for(data):
+    with pytest.raises(SpatioRouteError, match=r"scans/scene0000_00.*video/scene0000_00\.mp4.*Zenodo"):
+        Library(data).get("scene0000_00")
+
+
+def test_a_frame_rewritten_in_place_is_noticed(data):
+    library = Library(data)
+    before = library.get("red")
+    assert library.get("red") is before
+    solid("blue", (65, 48)).save(data / "scans/red/0.png")
+    assert library.get("red") is not before
+
+
+def test_a_live_scene_stays_bounded_and_keeps_its_distinct_views():
+    live = LiveScene(intrinsics=K, capacity=5)
+    for index in [0, 1, 2] + [3] * 40:
+        live.add(IMAGES[index], DEPTHS[index], POSES[index])
+    assert len(live) == 5
+    assert np.allclose(live.snapshot().cameras.poses[:4], POSES)
+
+
+def test_a_live_scene_without_poses_thins_evenly_and_copies_its_buffers():
+    live, buffer = LiveScene(capacity=8), np.zeros((4, 4, 3), np.uint8)
+    for number in range(200):
+        buffer[:] = number
+        live.add(buffer)
+    kept = [image.getpixel((0, 0))[0] for image in live.snapshot().sample(8).values()]
+    assert (kept[0], kept[-1]) == (0, 199) and np.diff(kept).max() < 70
+
+
+def test_the_disk_cache_is_capped_and_clears_only_its_own(empty_cache, monkeypatch):
+    monkeypatch.setenv("SPATIOROUTE_CACHE_GB", str(5000 / 2**30))
+    disk = DiskCache()
+    for number in range(20):
+        disk.store(str(number), os.urandom(1000))
+    assert sum(size for _, size, _ in disk.entries()) <= 5000 and len(disk.entries()) == 4
+    (empty_cache / "mine.txt").write_text("keep")
+    disk.clear()
+    assert [path.name for path in empty_cache.iterdir()] == ["mine.txt"]
+
+
+def test_writers_that_race_leave_whole_entries(empty_cache):
+    values = [bytes([number]) * 200_000 for number in range(8)]
+
+    def race(value):
+        DiskCache().store("same", value)
+        return DiskCache().load("same")
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(race, values * 5)) <= set(values)
+
+
+def test_a_cache_that_cannot_be_written_is_only_a_warning(empty_cache, caplog):
+    empty_cache.write_text("a file is in the way")
+    assert DiskCache().arrays("key", lambda: {"a": np.ones(2)})["a"].sum() == 2
+    assert "Not caching" in caplog.text
+
+
+def test_a_memo_forgets_the_least_recently_used():
+    memo = Memo(2)
+    for key in "abac":
+        memo.get(key, key.upper)
+    assert [memo.peek(key) for key in "abc"] == ["A", None, "C"]
