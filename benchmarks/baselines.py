@@ -126,7 +126,14 @@ class TunedLoop:
         written, live = [[] for _ in rows], list(range(len(rows)))
         for _ in range(max_tokens):
             positions = mask.cumsum(1)[:, -tokens.shape[1] :] - 1 + shift
-            output = model(input_ids=tokens, attention_mask=mask, position_ids=positions, cache=cache, use_cache=True, logits_to_keep=1)
+            output = model(
+                input_ids=tokens,
+                attention_mask=mask,
+                position_ids=positions,
+                cache=cache,
+                use_cache=True,
+                logits_to_keep=1,
+            )
             tokens = output.logits[:, -1].argmax(-1, keepdim=True)
             for row, token in zip(live, tokens[:, 0].tolist(), strict=True):
                 written[row].append(token)

@@ -30,7 +30,9 @@ def literal_prune(distances, quality, count):
 def share_seen(scene, indices):
     """Of the 10 cm voxels that any frame's depth reaches, at full resolution."""
     seen = {index: voxels(scene.cameras.points(index, about=10**9)) for index in scene.cameras.tracked}
-    return len(np.unique(np.concatenate([seen[i] for i in indices]))) / len(np.unique(np.concatenate(list(seen.values()))))
+    return len(np.unique(np.concatenate([seen[i] for i in indices]))) / len(
+        np.unique(np.concatenate(list(seen.values())))
+    )
 
 
 def main(path):

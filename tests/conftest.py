@@ -44,7 +44,9 @@ def vlm():
 def fake(monkeypatch):
     """A fake model, which also stands in for any model that a command names."""
     model = FakeModel()
-    monkeypatch.setattr("spatioroute.models.chat.LocalChatModel._complete", lambda _, requests: model._complete(requests))
+    monkeypatch.setattr(
+        "spatioroute.models.chat.LocalChatModel._complete", lambda _, requests: model._complete(requests)
+    )
     monkeypatch.setattr("spatioroute.models.hub.revision", lambda name: "fake")
     return model
 
@@ -81,6 +83,8 @@ def cli(monkeypatch, capsys):
             main()
         out, err = capsys.readouterr()
         code = ended.value.code
-        return SimpleNamespace(code=1 if isinstance(code, str) else code, out=out, err=err + (code if isinstance(code, str) else ""))
+        return SimpleNamespace(
+            code=1 if isinstance(code, str) else code, out=out, err=err + (code if isinstance(code, str) else "")
+        )
 
     return run

@@ -57,7 +57,12 @@ def serving(respond):
 
 
 def calling(tool, number, **arguments):
-    return reply(None, tool_calls=[{"id": f"call{number}", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}])
+    return reply(
+        None,
+        tool_calls=[
+            {"id": f"call{number}", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+        ],
+    )
 
 
 def planner(scene):
@@ -68,7 +73,13 @@ def planner(scene):
         if number == 1:
             return calling("measure_distance", number, scene=scene, first="chair", second="tv")
         if number == 2:
-            return calling("locate_object", number, scene=scene, name=last.partition(" to ")[0], pose={"x": 0, "y": -2, "heading": 0})
+            return calling(
+                "locate_object",
+                number,
+                scene=scene,
+                name=last.partition(" to ")[0],
+                pose={"x": 0, "y": -2, "heading": 0},
+            )
         return reply(f"Go to {last}.")
 
     return respond

@@ -30,7 +30,9 @@ def template(image, opening=""):
     return (
         "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.content is string %}{{ m.content }}{% else %}"
         "{% for c in m.content %}{% if c.type == 'image' %}" + image + "{% else %}{{ c.text }}{% endif %}{% endfor %}"
-        "{% endif %}<|im_end|>\n{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n" + opening + "{% endif %}"
+        "{% endif %}<|im_end|>\n{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n"
+        + opening
+        + "{% endif %}"
     )
 
 
@@ -44,11 +46,18 @@ def tokenizer(**options):
 
 def qwen(prefix, vision, patch, opening="", **rope):
     text = TEXT | {"rope_parameters": {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 3, 3], **rope}}
-    ids = {f"{name}_token_id": token(f"<|{name}{pad}|>") for name, pad in (("image", "_pad"), ("video", "_pad"), ("vision_start", ""), ("vision_end", ""))}
-    config = getattr(tf, f"{prefix}Config")(text_config=text | {"head_dim": 16}, vision_config={"depth": 2, "num_heads": 2, **vision}, **ids)
+    ids = {
+        f"{name}_token_id": token(f"<|{name}{pad}|>")
+        for name, pad in (("image", "_pad"), ("video", "_pad"), ("vision_start", ""), ("vision_end", ""))
+    }
+    config = getattr(tf, f"{prefix}Config")(
+        text_config=text | {"head_dim": 16}, vision_config={"depth": 2, "num_heads": 2, **vision}, **ids
+    )
     images = tf.Qwen2VLImageProcessor(patch_size=patch, size={"shortest_edge": 56 * 56, "longest_edge": 128 * 128})
     videos = tf.Qwen3VLVideoProcessor() if prefix == "Qwen3VL" else tf.Qwen2VLVideoProcessor()
-    return config, getattr(tf, f"{prefix}Processor")(images, tokenizer(), videos, chat_template=template(QWEN_IMAGE, opening))
+    return config, getattr(tf, f"{prefix}Processor")(
+        images, tokenizer(), videos, chat_template=template(QWEN_IMAGE, opening)
+    )
 
 
 def qwen3_vl(opening=""):
@@ -57,26 +66,55 @@ def qwen3_vl(opening=""):
 
 
 def small_vision(side=64):
-    return {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": side, "patch_size": 16}
+    return {
+        "hidden_size": 32,
+        "intermediate_size": 48,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "image_size": side,
+        "patch_size": 16,
+    }
 
 
 def smolvlm():
-    config = tf.SmolVLMConfig(text_config=TEXT | {"model_type": "llama"}, vision_config=small_vision(), scale_factor=2, image_token_id=token("<image>"), pad_token_id=257)
+    config = tf.SmolVLMConfig(
+        text_config=TEXT | {"model_type": "llama"},
+        vision_config=small_vision(),
+        scale_factor=2,
+        image_token_id=token("<image>"),
+        pad_token_id=257,
+    )
     images = tf.SmolVLMImageProcessor(size={"longest_edge": 64}, max_image_size={"longest_edge": 64})
-    return config, tf.SmolVLMProcessor(images, tokenizer(), tf.SmolVLMVideoProcessor(), 4, chat_template=template("<image>"))
+    return config, tf.SmolVLMProcessor(
+        images, tokenizer(), tf.SmolVLMVideoProcessor(), 4, chat_template=template("<image>")
+    )
 
 
 def mllama():
-    vision = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_global_layers": 1, "attention_heads": 2}
+    vision = {
+        "hidden_size": 32,
+        "intermediate_size": 48,
+        "num_hidden_layers": 2,
+        "num_global_layers": 1,
+        "attention_heads": 2,
+    }
     vision |= {"image_size": 56, "intermediate_layers_indices": [0], "vision_output_dim": 64}
-    config = tf.MllamaConfig(vision_config=vision, text_config=TEXT | {"cross_attention_layers": [1], "bos_token_id": token("<|begin|>")}, image_token_index=token("<|image|>"))
+    config = tf.MllamaConfig(
+        vision_config=vision,
+        text_config=TEXT | {"cross_attention_layers": [1], "bos_token_id": token("<|begin|>")},
+        image_token_index=token("<|image|>"),
+    )
     images = tf.MllamaImageProcessor(size={"height": 56, "width": 56})
-    return config, tf.MllamaProcessor(images, tokenizer(bos_token="<|begin|>"), chat_template="<|begin|>" + template("<|image|>"))
+    return config, tf.MllamaProcessor(
+        images, tokenizer(bos_token="<|begin|>"), chat_template="<|begin|>" + template("<|image|>")
+    )
 
 
 def llava():
     vision = small_vision(32) | {"model_type": "clip_vision_model"}
-    config = tf.LlavaConfig(vision_config=vision, text_config=TEXT | {"model_type": "llama"}, image_token_index=token("<image>"))
+    config = tf.LlavaConfig(
+        vision_config=vision, text_config=TEXT | {"model_type": "llama"}, image_token_index=token("<image>")
+    )
     images = tf.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32)
     options = {"patch_size": 16, "num_additional_image_tokens": 1, "vision_feature_select_strategy": "default"}
     return config, tf.LlavaProcessor(images, tokenizer(), chat_template=template("<image>"), **options)
@@ -85,7 +123,11 @@ def llava():
 FAMILIES = {
     "smolvlm": smolvlm,
     "qwen2_vl": lambda: qwen("Qwen2VL", {"embed_dim": 32, "hidden_size": 64}, 14),
-    "qwen2_5_vl": lambda: qwen("Qwen2_5_VL", {"hidden_size": 32, "intermediate_size": 48, "out_hidden_size": 64, "fullatt_block_indexes": [1]}, 14),
+    "qwen2_5_vl": lambda: qwen(
+        "Qwen2_5_VL",
+        {"hidden_size": 32, "intermediate_size": 48, "out_hidden_size": 64, "fullatt_block_indexes": [1]},
+        14,
+    ),
     "qwen3_vl": qwen3_vl,
     "qwen3_vl_thinking": lambda: qwen3_vl("<think>\n"),
     "mllama": mllama,

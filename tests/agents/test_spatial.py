@@ -21,16 +21,27 @@ def test_a_batch_reaches_the_engine_once_a_scene_in_order(data):
     asked = [Question(scene=color, question=f"Color {n}?") for n in range(5) for color in COLORS]
     answers = SpatialAgent(model=model, data=data).batch(asked, {"callbacks": [usage]})
     assert [answer.answer for answer in answers] == [question.scene for question in asked]
-    assert [[f"Color {n}?" in text_of(request) for n, request in enumerate(batch)] for batch in model.batches] == [[True] * 5] * 3
+    assert [[f"Color {n}?" in text_of(request) for n, request in enumerate(batch)] for batch in model.batches] == [
+        [True] * 5
+    ] * 3
     assert usage.usage_metadata["fake"]["output_tokens"] == 15
 
 
 def test_one_failing_question_does_not_fail_its_batch(data):
     model = FakeModel(say=lambda request: RuntimeError("boom") if "Bad" in text_of(request) else "fine")
-    asked = [("red", "Good?"), ("red", "Bad?"), ("red", " "), ("nowhere", "Good?"), ("red", "x" * 10_001), ("red", "Good?")]
+    asked = [
+        ("red", "Good?"),
+        ("red", "Bad?"),
+        ("red", " "),
+        ("nowhere", "Good?"),
+        ("red", "x" * 10_001),
+        ("red", "Good?"),
+    ]
     results = SpatialAgent(model=model, data=data).batch({"scene": scene, "question": text} for scene, text in asked)
     assert [type(result) for result in results] == [Answer, Failure, Failure, Failure, Failure, Answer]
-    assert all(word in result.error for word, result in zip(["boom", "empty", "not found", "10000"], results[1:5], strict=True))
+    assert all(
+        word in result.error for word, result in zip(["boom", "empty", "not found", "10000"], results[1:5], strict=True)
+    )
 
 
 def test_a_model_that_cannot_be_had_stops_the_batch(data, tmp_path):
@@ -102,12 +113,19 @@ def test_the_real_model_sees_the_demos_colours(vlm):
 @pytest.mark.weights
 @needs_data
 def test_the_real_model_sees_the_kitchens_cabinets(vlm):
-    assert SpatialAgent(model=vlm).invoke({"scene": DATA / "kitchen.mp4", "question": "What color are the cabinets?"}).answer == "red"
+    assert (
+        SpatialAgent(model=vlm)
+        .invoke({"scene": DATA / "kitchen.mp4", "question": "What color are the cabinets?"})
+        .answer
+        == "red"
+    )
 
 
 @pytest.mark.weights
 @pytest.mark.parametrize("policy", ["baseline", "situated", "cot", "route-l", "spatial-prompting", "blind"])
 def test_every_policy_runs_on_real_weights(vlm, policy):
-    answer = SpatialAgent(policy, model=vlm, frames=8).invoke({"scene": "demo", "question": "What color are the chairs?"})
+    answer = SpatialAgent(policy, model=vlm, frames=8).invoke(
+        {"scene": "demo", "question": "What color are the chairs?"}
+    )
     assert answer.answer and not answer.notes
     assert "blue" in answer.answer or policy == "blind"

@@ -15,12 +15,16 @@ def test_an_id_under_data_in_sqa3ds_layout(cli, fake, tmp_path):
     (tmp_path / "video").mkdir()
     write_video(tmp_path / "video/scene0000_00.mp4", [solid("green")] * 20)
     answer = json.loads(cli("ask", "What color?", "--scene", "scene0000_00", "--data", tmp_path, "--json").out)
-    assert answer.keys() >= KEYS and (answer["answer"], answer["policy"], len(answer["frames"])) == ("green", "route-r", 8)
+    assert answer.keys() >= KEYS and (answer["answer"], answer["policy"], len(answer["frames"])) == (
+        "green",
+        "route-r",
+        8,
+    )
 
 
 def test_a_pipe_is_batched_with_one_line_out_for_each_question(cli, fake, data):
     fake.say = lambda request: RuntimeError("boom") if "Bad" in text_of(request) else see_color(request)
-    run = cli("ask", "--scene", "red", "--data", data, stdin="\ufeffColor?\r\n\r\nBad?\r\nColor again?")
+    run = cli("ask", "--scene", "red", "--data", data, stdin="\ufeffColor?\r\n\r\nBad?\r\nColor again?\r\n")
     assert (run.out, run.code, len(fake.batches)) == ("red\n\nred\n", 1, 1) and "boom" in run.err
 
 
@@ -33,7 +37,9 @@ def test_a_live_pipe_is_answered_before_it_closes(room):
 
 def test_a_long_conversation_remembers(cli, fake, data, monkeypatch):
     monkeypatch.setattr("spatioroute.cli.ask._is_interactive", lambda: True)
-    run = cli("ask", "--scene", "red", "--data", data, "--long", stdin="What is here?\n/at I am by the door.\nAnd now?\n")
+    run = cli(
+        "ask", "--scene", "red", "--data", data, "--long", stdin="What is here?\n/at I am by the door.\nAnd now?\n"
+    )
     assert run.out == "red\nred\n" and "What is here?" in fake.prompts[1] and "by the door" in fake.prompts[1]
 
 
@@ -62,10 +68,15 @@ def test_a_mistake_gets_one_clear_message(cli, arguments, message):
     assert run.code == 1 and not run.out and message in run.err and run.err.count("Error") == 1
 
 
-@pytest.mark.parametrize(("arguments", "heavy"), [(["--help"], ("numpy", "langgraph", "pydantic")), (["graph", "--policy", "route-l"], ("torch",))])
+@pytest.mark.parametrize(
+    ("arguments", "heavy"),
+    [(["--help"], ("numpy", "langgraph", "pydantic")), (["graph", "--policy", "route-l"], ("torch",))],
+)
 def test_light_commands_import_nothing_heavy(arguments, heavy):
     command = [sys.executable, "-m", "spatioroute", *arguments]
-    run = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    run = subprocess.run(
+        command, capture_output=True, text=True, check=True, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    )
     assert not set(heavy) & {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
 
 

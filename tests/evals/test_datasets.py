@@ -27,7 +27,10 @@ def test_a_csv_as_people_save_it(tmp_path, text):
 
 
 def test_json_lines_equal_csv(tmp_path):
-    rows = [{"Scene": "red", "question": "Is it red, or café?", "situation": "I am here.", "answer": ["red"]}, {"scene": "blue", "question": "How many?", "situation": None, "answer": 2}]
+    rows = [
+        {"Scene": "red", "question": "Is it red, or café?", "situation": "I am here.", "answer": ["red"]},
+        {"scene": "blue", "question": "How many?", "situation": None, "answer": 2},
+    ]
     assert load(tmp_path, "\r\n\r\n".join(map(json.dumps, rows)), "q.jsonl") == load(tmp_path, CLEAN)
 
 
@@ -51,9 +54,18 @@ def test_another_encoding_is_refused_with_the_fix(tmp_path):
         load(tmp_path, CLEAN, encoding="cp1252")
 
 
-@pytest.mark.parametrize(("change", "message"), [(list.pop, "item 2, id 2, has no annotation"), (lambda rows: rows.append(rows[0] | {"question_id": 9}), "item 3, id 9, matches no question")])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (list.pop, "item 2, id 2, has no annotation"),
+        (lambda rows: rows.append(rows[0] | {"question_id": 9}), "item 3, id 9, matches no question"),
+    ],
+)
 def test_annotations_must_match_the_questions(tmp_path, change, message):
-    path = write_sqa3d(tmp_path, [(1, "a", "Q?", "x"), (2, "a", "R?", "y")]) / "v1_balanced_sqa_annotations_test_scannetv2.json"
+    path = (
+        write_sqa3d(tmp_path, [(1, "a", "Q?", "x"), (2, "a", "R?", "y")])
+        / "v1_balanced_sqa_annotations_test_scannetv2.json"
+    )
     labels = json.loads(path.read_text())
     change(labels["annotations"])
     path.write_text(json.dumps(labels))

@@ -25,7 +25,9 @@ def answers(folder):
 
 def test_policies_take_each_scene_in_turn_and_a_finished_run_asks_nothing(evaluate, fake, tmp_path):
     assert evaluate("--policy", "baseline", "--policy", "route-r").code == 0
-    assert [(see_color(batch[0]), len(batch)) for batch in fake.batches] == [(c, 4) for c in ("red", "green", "blue") for _ in range(2)]
+    assert [(see_color(batch[0]), len(batch)) for batch in fake.batches] == [
+        (c, 4) for c in ("red", "green", "blue") for _ in range(2)
+    ]
     metrics = json.loads((tmp_path / "run/route-r/metrics.json").read_text())
     assert (metrics["total"], metrics["failed"], metrics["exact_match"], metrics["partial"]) == (12, 0, 50, False)
     assert evaluate("--policy", "route-r").code == 0 and len(fake.batches) == 6
@@ -49,7 +51,11 @@ def test_failures_stay_in_the_denominator_and_are_retried(evaluate, fake, tmp_pa
     assert json.loads(run.out)["route-r"]["exact_match"] == 25
     fake.say = see_color
     run = evaluate("--json")
-    assert run.code == 0 and json.loads(run.out)["route-r"]["exact_match"] == 50 and len(answers(tmp_path / "run/route-r")) == 12
+    assert (
+        run.code == 0
+        and json.loads(run.out)["route-r"]["exact_match"] == 50
+        and len(answers(tmp_path / "run/route-r")) == 12
+    )
 
 
 def test_missing_scenes_are_found_before_any_model_runs(evaluate, fake, data):
@@ -77,7 +83,10 @@ def test_a_full_disk_loses_nothing_already_written(evaluate, tmp_path, monkeypat
     monkeypatch.setattr(Run, "append", fills_up)
     assert "No space left" in evaluate().err
     kept = (tmp_path / "run/route-r/predictions.jsonl").read_text().rpartition("\n")[0]
-    assert evaluate().code == 0 and len(dict(answers(tmp_path / "run/route-r"))) == len(answers(tmp_path / "run/route-r")) == 12
+    assert (
+        evaluate().code == 0
+        and len(dict(answers(tmp_path / "run/route-r"))) == len(answers(tmp_path / "run/route-r")) == 12
+    )
     assert (tmp_path / "run/route-r/predictions.jsonl").read_text().startswith(kept)
 
 
@@ -91,7 +100,9 @@ def test_hints_come_from_another_split_and_the_run_says_so(evaluate, fake, data)
 
 def test_a_question_file_finds_scenes_beside_it_and_needs_no_answers(cli, fake, data, tmp_path):
     (data / "q.csv").write_text("scene,question,answer\nred,Color?,red\nscans/blue,Color?,\n")
-    metrics = json.loads(cli("eval", data / "q.csv", "--out", tmp_path / "run", "--model", "fake", "--json").out)["route-r"]
+    metrics = json.loads(cli("eval", data / "q.csv", "--out", tmp_path / "run", "--model", "fake", "--json").out)[
+        "route-r"
+    ]
     assert (metrics["total"], metrics["scored"], metrics["exact_match"]) == (2, 1, 100)
 
 
@@ -102,7 +113,20 @@ def slow(tiny, tmp_path_factory):
     for number in range(12):
         solid((20 * number, 0, 200)).save(data / f"{number}.png")
     write_sqa3d(data, [(n, f"{n % 12}.png", f"What is {n}?", "x") for n in range(48)])
-    command = [sys.executable, "-m", "spatioroute", "eval", "sqa3d", "--data", data, "--model", tiny("smolvlm"), "--temperature", "0.7", "--out"]
+    command = [
+        sys.executable,
+        "-m",
+        "spatioroute",
+        "eval",
+        "sqa3d",
+        "--data",
+        data,
+        "--model",
+        tiny("smolvlm"),
+        "--temperature",
+        "0.7",
+        "--out",
+    ]
     subprocess.run([*command, data / "alone"], check=True, cwd=ROOT)
     return command, answers(data / "alone/route-r")
 

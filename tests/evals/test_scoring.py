@@ -16,7 +16,15 @@ needs_java = pytest.mark.skipif(not shutil.which("java"), reason="pycocoevalcap 
 
 
 @pytest.mark.parametrize(
-    ("text", "cleaned"), [("  The  TV. ", "tv"), ("Chair1, letf", "chair, left"), ("3 oclock", "three o'clock"), ("None", "zero"), ("21", "21"), ("backwards!", "backward")]
+    ("text", "cleaned"),
+    [
+        ("  The  TV. ", "tv"),
+        ("Chair1, letf", "chair, left"),
+        ("3 oclock", "three o'clock"),
+        ("None", "zero"),
+        ("21", "21"),
+        ("backwards!", "backward"),
+    ],
 )
 def test_cleaning(text, cleaned):
     assert matching.clean(text) == cleaned
@@ -28,14 +36,26 @@ def test_neither_fault_of_leos_scorer():
 
 
 def test_mean_relative_accuracy():
-    assert [matching.relative_accuracy(text, 100) for text in ("100 cm", "about 78", "151", "unknown")] == [1, 0.6, 0, 0]
+    assert [matching.relative_accuracy(text, 100) for text in ("100 cm", "about 78", "151", "unknown")] == [
+        1,
+        0.6,
+        0,
+        0,
+    ]
 
 
 def test_vsibench_averages_the_direction_levels_first():
     kinds = ["object_rel_direction_easy"] * 3 + ["object_rel_direction_hard", "object_counting"]
-    items = [Item(n, "s", "?", "", ["2" if n == 4 else "A"], kind, [] if n == 4 else ["x", "y"]) for n, kind in enumerate(kinds)]
+    items = [
+        Item(n, "s", "?", "", ["2" if n == 4 else "A"], kind, [] if n == 4 else ["x", "y"])
+        for n, kind in enumerate(kinds)
+    ]
     said = {str(n): {"answer": answer, "text": answer} for n, answer in enumerate(["A", "A", "A", "B", "two"])}
-    assert score("vsibench", items, said)["vsibench"] == {"overall": 75, "object_counting": 100, "object_rel_direction": 50}
+    assert score("vsibench", items, said)["vsibench"] == {
+        "overall": 75,
+        "object_counting": 100,
+        "object_rel_direction": 50,
+    }
     assert Resampler("vsibench", items).estimate(np.array([1, 1, 1, 0, 1]))["Overall"]["value"] == 75
 
 
@@ -48,7 +68,9 @@ def test_intervals_resample_scenes_not_questions():
 
 
 def test_score_counts_missing_predictions_as_wrong(cli, data, tmp_path):
-    (tmp_path / "p.json").write_text(json.dumps([{"question_id": "220602000000", "text": "It is red.", "answer": "ignored"}], indent=1))
+    (tmp_path / "p.json").write_text(
+        json.dumps([{"question_id": "220602000000", "text": "It is red.", "answer": "ignored"}], indent=1)
+    )
     metrics = json.loads(cli("score", "sqa3d", tmp_path / "p.json", "--data", data, "--json").out)
     assert (metrics["total"], metrics["missing"], round(metrics["exact_match"], 1)) == (12, 11, 8.3)
 
@@ -63,7 +85,10 @@ def test_score_refuses_repeated_and_foreign_ids(cli, data, tmp_path, ids, messag
 def test_another_scorers_figures_are_reproduced():
     rows = read_lines(DATA / "predictions/llava-3d_scored_424.jsonl")
     assert [matching.clean(row["text"]) for row in rows] == [row["cleaned"].lower() for row in rows]
-    figures = [round(100 * np.mean([rule(row["text"], [row["gold"]]) for row in rows]), 4) for rule in (matching.exact, matching.refined)]
+    figures = [
+        round(100 * np.mean([rule(row["text"], [row["gold"]]) for row in rows]), 4)
+        for rule in (matching.exact, matching.refined)
+    ]
     assert figures == [30.1887, 36.3208]
 
 
@@ -75,7 +100,9 @@ def test_gold_empty_and_hedged_answers_on_sqa3d_test():
         return score("sqa3d", items, {i.key: {"text": say(i), "answer": extract(i.question, say(i))} for i in items})
 
     gold, empty = scored(lambda item: item.answers[0]), scored(lambda item: "")
-    assert [kind["total"] for kind in gold["by_type"].values()] == [1147, 652, 465, 338, 351, 566] and gold["exact_match"] >= 99.5
+    assert [kind["total"] for kind in gold["by_type"].values()] == [1147, 652, 465, 338, 351, 566] and gold[
+        "exact_match"
+    ] >= 99.5
     assert [empty["exact_match"], *empty["lenient"].values()] == [0, 0, 0]
     common = [answer for answer, _ in Counter(item.answers[0] for item in items).most_common(39)]
     for hedge in (" ".join(common), ", ".join(common), "It is " + " or ".join(common)):
@@ -101,8 +128,12 @@ def test_scanqa_equals_pycocoevalcap(cli, capsys):
     path = DATA / "predictions/llava-3d_scanqa_val_part.jsonl"
     ours = json.loads(cli("score", "scanqa", path, "--data", DATA / "scanqa", "--json").out)["scanqa"]
     said = {row["question_id"]: row["text"] for row in read_lines(path)}
-    golds = {row["question_id"]: row["answers"] for row in json.loads((DATA / "scanqa/ScanQA_v1.0_val.json").read_text())}
-    references = PTBTokenizer().tokenize({key: [{"caption": answer} for answer in answers] for key, answers in golds.items()})
+    golds = {
+        row["question_id"]: row["answers"] for row in json.loads((DATA / "scanqa/ScanQA_v1.0_val.json").read_text())
+    }
+    references = PTBTokenizer().tokenize(
+        {key: [{"caption": answer} for answer in answers] for key, answers in golds.items()}
+    )
     outputs = PTBTokenizer().tokenize({key: [{"caption": said.get(key, "")}] for key in golds})
     bleu, *others = (scorer().compute_score(references, outputs)[0] for scorer in (Bleu, Rouge, Meteor, Cider))
     names = ["BLEU-1", "BLEU-2", "BLEU-3", "BLEU-4", "ROUGE-L", "METEOR", "CIDEr"]
@@ -112,5 +143,7 @@ def test_scanqa_equals_pycocoevalcap(cli, capsys):
 
 def test_without_java_the_missing_metrics_are_named(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    metrics = score("scanqa", [Item(1, "s", "?", "", ["2"], "How many")], {"1": {"answer": "two", "text": "two"}})["scanqa"]
+    metrics = score("scanqa", [Item(1, "s", "?", "", ["2"], "How many")], {"1": {"answer": "two", "text": "two"}})[
+        "scanqa"
+    ]
     assert metrics["EM@1"] == 100 and metrics["METEOR"] is None and "Java" in metrics["missing"]["METEOR"]

@@ -52,7 +52,10 @@ def test_a_flat_wall_is_no_singular_matrix():
 def test_without_depth_prune_keeps_the_sharp_frame_of_each_look_and_says_so():
     texture = np.random.default_rng(0).integers(0, 120, (60, 80, 1))
     red, blue = (Image.fromarray((texture + tint).astype(np.uint8)) for tint in ([120, 0, 0], [0, 0, 120]))
-    scene, how = Scene([red.filter(ImageFilter.BLUR), red, blue, blue.filter(ImageFilter.BLUR)]), Selection(select="prune", frames=2)
+    scene, how = (
+        Scene([red.filter(ImageFilter.BLUR), red, blue, blue.filter(ImageFilter.BLUR)]),
+        Selection(select="prune", frames=2),
+    )
     assert list(choose_frames(scene, how, by_mean_colour)) == [1, 2]
     assert "appearance and sharpness alone" in caveat(scene, how)
     with pytest.raises(SpatioRouteError, match="needs depth"):
@@ -67,7 +70,11 @@ def test_eight_coverage_frames_see_three_quarters_of_the_kitchen():
 
 @pytest.mark.parametrize(
     ("right", "forward", "angles"),
-    [((0, -1, 0), (1, 0, 0), (0, 0, 0)), ((1, 0, 0), (0, 1, 0), (0, 0, 90)), ((0, -1, 0), (0.75**0.5, 0, -0.5), (0, 30, 0))],
+    [
+        ((0, -1, 0), (1, 0, 0), (0, 0, 0)),
+        ((1, 0, 0), (0, 1, 0), (0, 0, 90)),
+        ((0, -1, 0), (0.75**0.5, 0, -0.5), (0, 30, 0)),
+    ],
 )
 def test_euler_angles(right, forward, angles):
     pose = np.eye(4)
@@ -81,7 +88,9 @@ def test_a_scene_with_no_scale_reports_no_metres():
 
 def test_the_command_writes_frames_in_time_order_and_replaces_its_last_choice(cli, tmp_path):
     for count in (6, 3):
-        run = cli("keyframes", "--scene", "demo", "--select", "coverage", "--frames", count, "--out", tmp_path, "--json")
+        run = cli(
+            "keyframes", "--scene", "demo", "--select", "coverage", "--frames", count, "--out", tmp_path, "--json"
+        )
     chosen = json.loads(run.out)["frames"]
     assert [int(path.stem) for path in sorted(tmp_path.glob("frames/*.png"))] == chosen and len(chosen) == 3
     assert Image.open(tmp_path / "contact-sheet.png").width > 1000

@@ -26,7 +26,9 @@ def test_a_detection_that_other_frames_do_not_share_is_dropped():
         shown = pixels[sofa & visible]
         found = [([*shown.min(axis=0), *shown.max(axis=0)], [0.8, 0])] if len(shown) > 50 else []
         found += [([0.1, 0.05, 0.3, 0.3], [0, 1.0])] * (number in (5, 6))
-        detections.append(Detections(*(np.array([row[n] for row in found]).reshape(-1, width) for n, width in ((0, 4), (1, 2)))))
+        detections.append(
+            Detections(*(np.array([row[n] for row in found]).reshape(-1, width) for n, width in ((0, 4), (1, 2))))
+        )
     (only,) = find_objects(survey, detections, ["sofa", "tv"])
     assert only.name == "sofa" and np.abs(np.array([only.min, only.max]) - SOFA).max() < 0.3 and len(only.frames) > 8
 
@@ -40,8 +42,26 @@ def test_a_pause_in_the_scan_takes_one_frame():
 def test_the_demos_map(cli, tmp_path):
     assert cli("map", "--scene", "demo", "--out", tmp_path).code == 0
     found = json.loads((tmp_path / "objects.json").read_text())
-    assert Counter(thing["name"] for thing in found) == {"chair": 3, "plant": 3, "table": 1, "sofa": 1, "tv": 1, "refrigerator": 1, "door": 1}
-    run = cli("ask", "Which way is the sofa?", "--scene", "demo", "--objects", tmp_path / "objects.json", "--pose=0,-1.2,90", "--show", tmp_path / "a.png")
+    assert Counter(thing["name"] for thing in found) == {
+        "chair": 3,
+        "plant": 3,
+        "table": 1,
+        "sofa": 1,
+        "tv": 1,
+        "refrigerator": 1,
+        "door": 1,
+    }
+    run = cli(
+        "ask",
+        "Which way is the sofa?",
+        "--scene",
+        "demo",
+        "--objects",
+        tmp_path / "objects.json",
+        "--pose=0,-1.2,90",
+        "--show",
+        tmp_path / "a.png",
+    )
     assert run.out == "left\n" and (tmp_path / "a.png").stat().st_size > 10_000
 
 

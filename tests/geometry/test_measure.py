@@ -34,7 +34,10 @@ def answer(question, situation=EAST, pose=None, objects=ROOM):
         ("Is the fridge in front of me or behind me?", "behind"),
         ("Should I turn left or right to reach the door?", "right"),
         ("If I turn around, which way is the sofa?", "right"),
-        ("If I am standing by the sofa and facing the table, is the TV to my front-left, front-right, back-left, or back-right?", "front-left"),
+        (
+            "If I am standing by the sofa and facing the table, is the TV to my front-left, front-right, back-left, or back-right?",
+            "front-left",
+        ),
         ("Is the refrigerator behind me?", "yes"),
         ("Is there a door on my left?", "no"),
         ("Can I see the television without turning my head?", "yes"),
@@ -50,6 +53,18 @@ def answer(question, situation=EAST, pose=None, objects=ROOM):
         ("Is the number of chairs in the room odd or even?", "odd"),
         ("Can the amount of chairs be divided by three?", "yes"),
         ("Is there a sofa?", "yes"),
+        ("On which side of me is the door?", "right"),
+        ("Is the sofa on my left-hand side or my right-hand side?", "left"),
+        ("To get to the sofa from here, which way do I walk?", "left"),
+        ("Where is the sofa relative to me?", "left"),
+        ("Without turning, can I see the fridge?", "no"),
+        ("Is the TV in my field of view?", "yes"),
+        ("Between the TV and the fridge, which is nearer to me?", "tv"),
+        ("Which am I closer to: the fridge or the TV?", "tv"),
+        ("Count the chairs in this room.", "3"),
+        ("How many chairs can I see in the room?", "3"),
+        ("Is the chair count even or odd?", "odd"),
+        ("Does the room have an odd or an even number of chairs?", "odd"),
     ],
 )
 def test_what_geometry_answers(question, expected):
@@ -90,6 +105,7 @@ def test_a_robots_exact_pose(question, expected):
         "Is the TV on my left or right?",
         "Is the door on my right open?",
         "What is on the table?",
+        "Excluding the chair behind me, how many chairs are there?",
         "What color is the sofa?",
         "If I am standing by the piano and facing the TV, which way is the sofa?",
     ],
@@ -111,15 +127,35 @@ def test_no_direction_without_a_heading(situation):
         "I'm next to the table and the TV is right in front of me.",
         "The fridge is behind me, and on my right is the door.",
         "I stand by the table and face the TV",
+        "My back is to the table and the TV is straight ahead.",
+        "With the table behind me, I am turned towards the TV.",
     ],
 )
 def test_wordings_of_one_situation(situation):
     assert answer("Is the sofa on my left or right?", situation) == "left"
 
 
+def test_the_situation_may_open_the_question():
+    assert answer(f"{EAST} Which way is the sofa?", "") == "left"
+
+
 def test_other_clues_choose_among_instances():
-    objects = [box("window", 3, 0), box("window", -3, 0), box("desk", 2, -1), box("chair", 1, 0), box("door", 1.8, 3), box("bed", -2, -3)]
-    assert answer("Which way is the door?", "I am facing the window, with a desk on my right and a chair behind me.", objects=objects) == "left"
+    objects = [
+        box("window", 3, 0),
+        box("window", -3, 0),
+        box("desk", 2, -1),
+        box("chair", 1, 0),
+        box("door", 1.8, 3),
+        box("bed", -2, -3),
+    ]
+    assert (
+        answer(
+            "Which way is the door?",
+            "I am facing the window, with a desk on my right and a chair behind me.",
+            objects=objects,
+        )
+        == "left"
+    )
 
 
 def test_a_doubtful_object_makes_a_count_a_close_call():
@@ -130,25 +166,41 @@ def test_a_doubtful_object_makes_a_count_a_close_call():
 @given(st.floats(-5, 5), st.floats(-5, 5), st.floats(-720, 720), st.floats(-179, 180), st.floats(1.5, 6))
 def test_the_direction_is_right_from_any_pose_unless_it_is_a_close_call(x, y, heading, bearing, far):
     turn = math.radians(heading + bearing)
-    said = answer("Which way is the sofa?", "", (x, y, heading), [box("sofa", x + far * math.cos(turn), y + far * math.sin(turn))])
+    said = answer(
+        "Which way is the sofa?", "", (x, y, heading), [box("sofa", x + far * math.cos(turn), y + far * math.sin(turn))]
+    )
     margin = min(abs(abs(bearing) - edge) for edge in (45, 135))
     true = ["forward", "left", "backward", "right"][round(bearing / 90) % 4]
     assert said == true if margin > 8 else said is None if margin < 1 else said in (true, None)
 
 
 @seeded
-@given(st.sampled_from(["desk", "trash can", "washing machine"]), st.sampled_from([str, str.upper]), st.integers(1, 12), st.text(max_size=30))
+@given(
+    st.sampled_from(["desk", "trash can", "washing machine"]),
+    st.sampled_from([str, str.upper]),
+    st.integers(1, 12),
+    st.text(max_size=30),
+)
 def test_the_situation_reader_finds_a_clue_whatever_precedes_it(name, case, hour, noise):
     *_, clue = read_situation(normalise(case(f"{noise}. There is a {name} at my {hour} o'clock.")))
     assert clue.name == name and (clue.angle + 30 * hour) % 360 == 0
 
 
 def test_a_map_file_as_people_save_it(tmp_path):
-    (tmp_path / "map.json").write_text("\ufeff" + json.dumps([{"Name": " Couch ", "MIN": [0, 0, 0], "max": ["1", 1, 1]}], indent=1))
+    (tmp_path / "map.json").write_text(
+        "\ufeff" + json.dumps([{"Name": " Couch ", "MIN": [0, 0, 0], "max": ["1", 1, 1]}], indent=1)
+    )
     assert read_maps(tmp_path / "map.json").named("sofas") == [0]
 
 
-@pytest.mark.parametrize("row", [{"name": "a", "min": [0, 0], "max": [1, 1, 1]}, {"name": "a", "min": [2, 0, 0], "max": [1, 1, 1]}, {"min": [0] * 3}])
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"name": "a", "min": [0, 0], "max": [1, 1, 1]},
+        {"name": "a", "min": [2, 0, 0], "max": [1, 1, 1]},
+        {"min": [0] * 3},
+    ],
+)
 def test_a_bad_object_is_named(tmp_path, row):
     (tmp_path / "map.json").write_text(json.dumps({"hall": [ROOM[0], row]}))
     with pytest.raises(SpatioRouteError, match="hall, object 2"):
@@ -156,7 +208,20 @@ def test_a_bad_object_is_named(tmp_path, row):
 
 
 def evaluated(cli, tmp_path, dataset, data, objects, *more):
-    run = cli("eval", dataset, "--data", DATA / data, "--objects", DATA / objects / "objects.json", "--policy", "geometry", "--out", tmp_path, "--json", *more)
+    run = cli(
+        "eval",
+        dataset,
+        "--data",
+        DATA / data,
+        "--objects",
+        DATA / objects / "objects.json",
+        "--policy",
+        "geometry",
+        "--out",
+        tmp_path,
+        "--json",
+        *more,
+    )
     return json.loads(run.out)["geometry"]
 
 

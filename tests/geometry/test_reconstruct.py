@@ -23,19 +23,33 @@ def sparse(depth, pose, unit, random):
     rows, columns = random.permutation(np.argwhere(depth > 0))[:300].T
     scaled = pose.copy()
     scaled[:3, 3] /= unit
-    return Placed(scaled, np.column_stack([columns, rows]), depth[rows, columns] / unit * random.choice([1, 3], 300, p=[0.9, 0.1]))
+    return Placed(
+        scaled, np.column_stack([columns, rows]), depth[rows, columns] / unit * random.choice([1, 3], 300, p=[0.9, 0.1])
+    )
 
 
 @needs_data
 def test_the_kitchen_from_its_video_alone(cli, tmp_path):
-    record = json.loads(cli("reconstruct", DATA / "kitchen.mp4", "--out", tmp_path / "scan", "--depth-model", "none", "--json").out)
+    record = json.loads(
+        cli("reconstruct", DATA / "kitchen.mp4", "--out", tmp_path / "scan", "--depth-model", "none", "--json").out
+    )
     scene, true = Scene(tmp_path / "scan"), Scene(DATA / "kitchen").cameras.poses[:, :3]
     placed = scene.cameras.tracked
     path = np.column_stack([np.interp(record["frames"], 4 * np.arange(len(true)), axis) for axis in true[..., 3].T])
-    print(len(placed), len(scene), similarity_error(scene.cameras.poses[placed, :3, 3], path[placed]))
+    print(
+        len(placed),
+        "of",
+        len(scene),
+        "frames; RMS metres:",
+        similarity_error(scene.cameras.poses[placed, :3, 3], path[placed]),
+    )
     assert len(placed) >= 0.9 * len(scene) and similarity_error(scene.cameras.poses[placed, :3, 3], path[placed]) < 0.08
-    assert cli("keyframes", "--scene", tmp_path / "scan", "--select", "coverage", "--out", tmp_path / "frames").code == 0
-    answer = SpatialAgent("spatial-prompting", model=FakeModel(), select="uniform").invoke({"scene": scene, "question": "How far?"})
+    assert (
+        cli("keyframes", "--scene", tmp_path / "scan", "--select", "coverage", "--out", tmp_path / "frames").code == 0
+    )
+    answer = SpatialAgent("spatial-prompting", model=FakeModel(), select="uniform").invoke(
+        {"scene": scene, "question": "How far?"}
+    )
     assert "yaw=" in answer.prompt and " m," not in answer.prompt and not scene.measurable
     assert "depth in metres" in cli("map", "--scene", tmp_path / "scan", "--out", tmp_path / "map").err
 
@@ -45,9 +59,14 @@ def test_alignment_recovers_the_kitchens_depth_from_rescaled_noisy_copies():
     cameras, random = Scene(DATA / "kitchen").cameras, np.random.default_rng(0)
     true = [cameras.depth(index) for index in range(0, 63, 2)]
     placed = [sparse(depth, np.eye(4), 0.37, random) for depth in true]
-    scale, depths = module.align(placed, [d * random.lognormal(0, 0.12) * random.normal(1, 0.03, d.shape) for d in true])
-    assert scale == pytest.approx(0.37, rel=0.06)
-    assert np.std([np.median(found[real > 0] / real[real > 0]) for found, real in zip(depths, true, strict=True)]) < 0.01
+    errors = random.permutation(np.geomspace(0.75, 1 / 0.75, len(true)))
+    scale, depths = module.align(
+        placed, [d * e * random.normal(1, 0.03, d.shape) for d, e in zip(true, errors, strict=True)]
+    )
+    assert scale == pytest.approx(0.37, rel=0.02)
+    assert (
+        np.std([np.median(found[real > 0] / real[real > 0]) for found, real in zip(depths, true, strict=True)]) < 0.01
+    )
 
 
 def test_with_a_depth_model_the_scene_is_in_metres(tmp_path, monkeypatch):
@@ -63,9 +82,19 @@ def test_with_a_depth_model_the_scene_is_in_metres(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("frame", [solid("red", (320, 240)), IMAGES[0]])
 def test_a_hopeless_video_gets_advice_and_no_poses(cli, tmp_path, frame):
-    run = cli("reconstruct", write_video(tmp_path / "a.mp4", [frame] * 12), "--out", tmp_path / "scan", "--depth-model", "none")
+    run = cli(
+        "reconstruct",
+        write_video(tmp_path / "a.mp4", [frame] * 12),
+        "--out",
+        tmp_path / "scan",
+        "--depth-model",
+        "none",
+    )
     assert run.code == 1 and "Walk slowly" in run.err and [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
 
 
 def test_a_folder_in_use_is_not_overwritten(cli, tmp_path):
-    assert "not empty" in cli("reconstruct", write_video(tmp_path / "a.mp4", IMAGES), "--out", tmp_path, "--depth-model", "none").err
+    assert (
+        "not empty"
+        in cli("reconstruct", write_video(tmp_path / "a.mp4", IMAGES), "--out", tmp_path, "--depth-model", "none").err
+    )

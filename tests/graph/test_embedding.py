@@ -15,8 +15,12 @@ from tests.helpers import COLORS, ROOT, FakeModel
 
 def test_interrupt_then_resume_in_a_new_process(data, tmp_path):
     with SqliteSaver.from_conn_string(str(tmp_path / "db")) as saver:
-        assert "__interrupt__" in host(data, saver).invoke({"scene": "blue", "battery": 80}, THREAD, context=Robot("r2"))
-    resumed = subprocess.run([sys.executable, "-m", "tests.graph.host", data, tmp_path / "db"], cwd=ROOT, capture_output=True, text=True)
+        assert "__interrupt__" in host(data, saver).invoke(
+            {"scene": "blue", "battery": 80}, THREAD, context=Robot("r2")
+        )
+    resumed = subprocess.run(
+        [sys.executable, "-m", "tests.graph.host", data, tmp_path / "db"], cwd=ROOT, capture_output=True, text=True
+    )
     assert resumed.stdout == "blue 80\n", resumed.stderr
 
 
@@ -43,14 +47,20 @@ def test_fifty_questions_on_one_thread_leak_nothing(data, room, tmp_path):
     with SqliteSaver.from_conn_string(str(tmp_path / "db")) as saver:
         graph = agent.graph.builder.compile(checkpointer=saver)
         for asked in varied * 10:
-            assert graph.invoke(asked, THREAD)["record"] | {"seconds": 0} == agent.invoke(asked).model_dump(mode="json") | {"seconds": 0}
+            assert graph.invoke(asked, THREAD)["record"] | {"seconds": 0} == agent.invoke(asked).model_dump(
+                mode="json"
+            ) | {"seconds": 0}
 
 
 def test_a_batch_inside_a_checkpointed_node(data, tmp_path):
     agent = SpatialAgent(model=FakeModel(), data=data)
 
     def survey(state):
-        return {"answer": " ".join(a.answer for a in agent.batch({"scene": c, "question": "Color?"} for c in [*COLORS, "red"]))}
+        return {
+            "answer": " ".join(
+                a.answer for a in agent.batch({"scene": c, "question": "Color?"} for c in [*COLORS, "red"])
+            )
+        }
 
     with SqliteSaver.from_conn_string(str(tmp_path / "db")) as saver:
         graph = StateGraph(Errand).add_node(survey).add_edge(START, "survey").compile(checkpointer=saver)
@@ -60,8 +70,16 @@ def test_a_batch_inside_a_checkpointed_node(data, tmp_path):
 async def test_streaming_callbacks_and_async_reach_through_a_parent(data):
     usage = UsageMetadataCallbackHandler()
     asked, config = {"scene": "green", "question": "Color?"}, {"callbacks": [usage]}
-    events = [e async for e in host(data, None).astream(asked, config, stream_mode=["updates", "messages"], subgraphs=True)]
-    assert [node for _, mode, update in events if mode == "updates" for node in update][1:-1] == ["classify", "rule", "answer", "reflect", "extract"]
+    events = [
+        e async for e in host(data, None).astream(asked, config, stream_mode=["updates", "messages"], subgraphs=True)
+    ]
+    assert [node for _, mode, update in events if mode == "updates" for node in update][1:-1] == [
+        "classify",
+        "rule",
+        "answer",
+        "reflect",
+        "extract",
+    ]
     assert "green" in [part[0].text for _, mode, part in events if mode == "messages"]
     assert usage.usage_metadata["fake"]["output_tokens"] == 2
 

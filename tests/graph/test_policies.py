@@ -57,7 +57,15 @@ def test_reflection_sees_the_frames_the_question_and_the_first_pass():
 
 def test_spatial_prompting_puts_each_pose_before_its_frame():
     asked = {"scene": "demo", "question": "Where?"}
-    _, model = ask("spatial-prompting", asked=asked, select="uniform", frames=2, long=True, role="Be kind.", hints={"What": ("a", "b")})
+    _, model = ask(
+        "spatial-prompting",
+        asked=asked,
+        select="uniform",
+        frames=2,
+        long=True,
+        role="Be kind.",
+        hints={"What": ("a", "b")},
+    )
     opening, pose, first, _, second, annotation, question = model.batches[0][0].turns[0].parts
     assert opening == f"Be kind.\n{PROMPTS.preamble}\n" and first.image.height == second.image.height == 336
     assert "x=-0.27 m, y=-1.92 m, z=1.55 m" in pose and "roll=0.0°, pitch=17.2°, yaw=104.2°" in pose
@@ -65,7 +73,14 @@ def test_spatial_prompting_puts_each_pose_before_its_frame():
 
 
 def test_spatial_promptings_ablations():
-    answer, _ = ask("spatial-prompting", asked={"scene": "demo", "question": "Where?"}, select="uniform", poses=False, annotation=False, long=True)
+    answer, _ = ask(
+        "spatial-prompting",
+        asked={"scene": "demo", "question": "Where?"},
+        select="uniform",
+        poses=False,
+        annotation=False,
+        long=True,
+    )
     assert len(answer.frames) == 30 and "Camera" not in answer.prompt and PROMPTS.annotation not in answer.prompt
 
 
@@ -79,7 +94,9 @@ def test_a_conversation_keeps_the_frames_in_its_first_turn():
 def test_geometry_is_the_default_only_where_it_can_measure(room):
     model = FakeModel()
     agent = SpatialAgent(model=model, objects=room)
-    measured = agent.invoke({"scene": "room", "question": "Which way is the sofa?", "situation": "I am at the table, facing the TV."})
+    measured = agent.invoke(
+        {"scene": "room", "question": "Which way is the sofa?", "situation": "I am at the table, facing the TV."}
+    )
     assert (measured.answer, measured.source, measured.policy, model.batches) == ("left", "geometry", "geometry", [])
     assert "sofa:" in measured.evidence
     guessed = agent.invoke({"scene": "room", "question": "What color is the sofa?"})
@@ -92,7 +109,14 @@ def test_geometry_answers_multiple_choice_with_a_letter(room):
     assert SpatialAgent(objects=room).invoke(asked).answer == "B"
 
 
-@pytest.mark.parametrize(("make", "message"), [(lambda: Policy.named("best"), "route-r"), (lambda: SpatialAgent(frames=999), "frames"), (lambda: SpatialAgent(frams=2), "frams")])
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Policy.named("best"), "route-r"),
+        (lambda: SpatialAgent(frames=999), "frames"),
+        (lambda: SpatialAgent(frams=2), "frams"),
+    ],
+)
 def test_bad_settings_are_named(make, message):
     with pytest.raises(SpatioRouteError, match=message):
         make()

@@ -26,8 +26,10 @@ class TestIntegration(Declared, ChatModelIntegrationTests):
     @pytest.fixture(autouse=True)
     def one_engine_and_no_download(self, monkeypatch, loaded):
         monkeypatch.setattr(LocalChatModel, "engine", loaded)
-        monkeypatch.setattr("langchain_tests.integration_tests.chat_models._get_base64_from_url", lambda url: Frame.of(solid("red")).jpeg)
-
+        monkeypatch.setattr(
+            "langchain_tests.integration_tests.chat_models._get_base64_from_url",
+            lambda url: Frame.of(solid("red")).jpeg,
+        )
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,12 @@ from tests.helpers import SMALL_VLM, solid
 
 SHARED = ["smolvlm", "qwen2_vl", "qwen2_5_vl", "qwen3_vl", "mllama"]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
-QUESTIONS = ["What is it?", "What is it made of, then?", "What is it?", "Describe " + "the long room and " * 15 + "stop."]
+QUESTIONS = [
+    "What is it?",
+    "What is it made of, then?",
+    "What is it?",
+    "Describe " + "the long room and " * 15 + "stop.",
+]
 
 
 def noise(seed, size, count):
@@ -75,7 +80,11 @@ def test_equals_generate_over_scenes_a_b_a_then_text(tiny, family, device, monke
 def test_equals_generate_on_real_weights():
     engine, stock = Engine(SMALL_VLM, "cpu", "fp32"), Stock(SMALL_VLM, "cpu", "fp32")
     first, second = ([Frame.of(image)] for image in Scene(DEMO).sample(2).values())
-    for frames, questions in ((first, ["What color is the table?", "Describe it."]), (second, ["What is here?"]), (first, ["Is it round?"])):
+    for frames, questions in (
+        (first, ["What color is the table?", "Describe it."]),
+        (second, ["What is here?"]),
+        (first, ["Is it round?"]),
+    ):
         assert_same(engine, stock, [asking(frames, question) for question in questions])
 
 
@@ -84,7 +93,10 @@ def test_long_outputs_and_a_text_prefix_equal_generate(tiny, monkeypatch):
     monkeypatch.setattr("spatioroute.models.attention._BLOCK", 16)
     engine, stock = Engine(tiny("qwen2"), "cpu", "fp32"), Stock(tiny("qwen2"), "cpu", "fp32", sees=False)
     shown = (Turn("system", ("Be brief.",)), Turn("user", ("One?",)), Turn("assistant", ("Two.",)))
-    requests = [Request((*shown, Turn("user", (question,))), length) for question, length in zip(QUESTIONS, (3, 120, 40, 70), strict=True)]
+    requests = [
+        Request((*shown, Turn("user", (question,))), length)
+        for question, length in zip(QUESTIONS, (3, 120, 40, 70), strict=True)
+    ]
     assert engine._prefixes.split(engine.checkpoint.prompt(requests[0])) > 30
     assert_same(engine, stock, requests)
 
@@ -104,7 +116,11 @@ def test_guessed_tokens_save_steps_and_change_nothing(tiny):
 def test_mixed_scenes_and_lengths_answer_as_they_do_alone(tiny, family, temperature):
     engine = Engine(tiny(family), "cpu", "fp32")
     scenes = [[Frame.of(solid(color))] for color in ("red", "blue")]
-    requests = [asking(frames, text, temperature=temperature, seed=3) for text in ("What is it?", "word " * 60) for frames in scenes]
+    requests = [
+        asking(frames, text, temperature=temperature, seed=3)
+        for text in ("What is it?", "word " * 60)
+        for frames in scenes
+    ]
     alone = [engine.complete([request])[0] for request in requests]
     assert engine.complete(requests) == alone
     assert engine.complete(requests[::-1]) == alone[::-1]
@@ -112,7 +128,9 @@ def test_mixed_scenes_and_lengths_answer_as_they_do_alone(tiny, family, temperat
 
 
 def test_the_seed_changes_the_draw(tiny):
-    first, second = Engine(tiny("smolvlm")).complete([asking([], "Hi", 20, temperature=2, seed=seed) for seed in (0, 1)])
+    first, second = Engine(tiny("smolvlm")).complete(
+        [asking([], "Hi", 20, temperature=2, seed=seed) for seed in (0, 1)]
+    )
     assert first.tokens != second.tokens
 
 
@@ -143,7 +161,10 @@ def test_a_prompt_past_the_context_fails_alone(tiny):
 
 def test_another_family_uses_plain_generate_and_says_so(tiny, caplog):
     request = asking(noise(0, (64, 64), 2), "What is it?")
-    assert Engine(tiny("llava"), "cpu", "fp32").complete([request])[0].tokens == reference(Stock(tiny("llava"), "cpu", "fp32"), request)[0]
+    assert (
+        Engine(tiny("llava"), "cpu", "fp32").complete([request])[0].tokens
+        == reference(Stock(tiny("llava"), "cpu", "fp32"), request)[0]
+    )
     assert "slower path" in caplog.text
 
 

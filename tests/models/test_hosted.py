@@ -64,7 +64,18 @@ def test_a_refused_key_stops_at_once_and_is_never_written(cli, data, tmp_path, m
     monkeypatch.setenv("SPATIOROUTE_API_KEY", KEY)
     for status, requests in ((401, 1), (400, 12)):
         with serving(lambda body, number, status=status: refusal(status, f"bad key {KEY}")) as server:
-            run = cli("eval", "sqa3d", "--data", data, "--out", tmp_path / str(status), "--model", "m", "--base-url", server.url)
+            run = cli(
+                "eval",
+                "sqa3d",
+                "--data",
+                data,
+                "--out",
+                tmp_path / str(status),
+                "--model",
+                "m",
+                "--base-url",
+                server.url,
+            )
         written = "".join(path.read_text() for path in (tmp_path / str(status)).rglob("*.json*"))
         assert run.code == 1 and KEY not in run.out + run.err + written and server.keys == [f"Bearer {KEY}"] * requests
 
@@ -107,7 +118,12 @@ def test_a_missing_key_is_named(monkeypatch):
 
 
 def test_any_chat_model_can_be_passed():
-    assert SpatialAgent(model=FakeListChatModel(responses=["It is red."])).invoke(ASKED | {"question": "What color?"}).answer == "red"
+    assert (
+        SpatialAgent(model=FakeListChatModel(responses=["It is red."]))
+        .invoke(ASKED | {"question": "What color?"})
+        .answer
+        == "red"
+    )
 
 
 @pytest.mark.weights
@@ -122,7 +138,19 @@ def test_a_real_server_answers_through_base_url(cli, tmp_path):
                     break
                 time.sleep(0.5)
             url = f"http://127.0.0.1:{port}/v1"
-            run = cli("ask", "What color is this?", "--scene", tmp_path / "red.png", "--model", SMALL_VLM, "--base-url", url, "--timeout", 400, "--json")
+            run = cli(
+                "ask",
+                "What color is this?",
+                "--scene",
+                tmp_path / "red.png",
+                "--model",
+                SMALL_VLM,
+                "--base-url",
+                url,
+                "--timeout",
+                400,
+                "--json",
+            )
         finally:
             server.kill()
     assert "red" in json.loads(run.out)["answer"], run.err

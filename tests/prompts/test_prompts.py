@@ -14,7 +14,14 @@ SENTENCES = st.lists(st.sampled_from(WORDS.split()), max_size=14).map(" ".join) 
 
 
 @pytest.mark.parametrize(
-    ("question", "kind"), [("What's there?", "What"), ("Candles are where?", "Others"), (" how do I go?", "How"), ("Isn't it?", "Others"), ("", "Others")]
+    ("question", "kind"),
+    [
+        ("What's there?", "What"),
+        ("Candles are where?", "Others"),
+        (" how do I go?", "How"),
+        ("Isn't it?", "Others"),
+        ("", "Others"),
+    ],
 )
 def test_the_first_word_gives_the_type(question, kind):
     assert classify(question) == kind
@@ -66,12 +73,32 @@ def test_extraction_gives_one_tidy_line_for_any_text(question, text):
     assert answer == answer.strip() and "\n" not in answer
 
 
-@pytest.mark.parametrize(("text", "letter"), [("B", "B"), ("b.", "B"), ("The answer is (C).", "C"), ("front-left", "A"), ("A table.", "C"), ("no idea", "no idea")])
+@pytest.mark.parametrize(
+    ("text", "letter"),
+    [
+        ("B", "B"),
+        ("b.", "B"),
+        ("The answer is (C).", "C"),
+        ("front-left", "A"),
+        ("A table.", "C"),
+        ("no idea", "no idea"),
+    ],
+)
 def test_multiple_choice(text, letter):
     assert choose(text, ["front-left", "left", "table"]) == letter
 
 
-@pytest.mark.parametrize("reply", ["", "Yes.", "The sofa is red.", "Look at the sofa and", "Look look look look look look.", "What is on the left of it?"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "Yes.",
+        "The sofa is red.",
+        "Look at the sofa and",
+        "Look look look look look look.",
+        "What is on the left of it?",
+    ],
+)
 def test_unusable_router_output(reply):
     assert instruction_in(reply) is None
 
@@ -86,7 +113,15 @@ def test_a_prompts_file_as_windows_saves_it(tmp_path):
     assert Prompts.load(tmp_path / "p.toml").short == "Brève."
 
 
-@pytest.mark.parametrize(("text", "message"), [('shrot = "x"', "shrot"), ('question = "Q"', "must contain"), ('fixed = "{qestion}"', "no placeholder"), ("short = ", "TOML")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('shrot = "x"', "shrot"),
+        ('question = "Q"', "must contain"),
+        ('fixed = "{qestion}"', "no placeholder"),
+        ("short = ", "TOML"),
+    ],
+)
 def test_a_bad_prompts_file(tmp_path, text, message):
     (tmp_path / "p.toml").write_text(text)
     with pytest.raises(SpatioRouteError, match=message):

@@ -47,7 +47,9 @@ def seven_scenes(folder, depth_suffix="png", none=65535):
     folder.mkdir()
     for number, image, depth, pose in SHOTS:
         image.save(folder / f"frame-{number:06}.color.png")
-        Image.fromarray(np.where(depth == 0, none, depth).astype(np.uint16)).save(folder / f"frame-{number:06}.depth.{depth_suffix}")
+        Image.fromarray(np.where(depth == 0, none, depth).astype(np.uint16)).save(
+            folder / f"frame-{number:06}.depth.{depth_suffix}"
+        )
         np.savetxt(folder / f"frame-{number:06}.pose.txt", pose)
     np.savetxt(folder / "camera-intrinsics.txt", K[:3, :3])
     return folder
@@ -55,7 +57,9 @@ def seven_scenes(folder, depth_suffix="png", none=65535):
 
 def scannet_cpp(folder):
     (seven_scenes(folder, "pgm", 0) / "camera-intrinsics.txt").unlink()
-    (folder / "_info.txt").write_text("".join(f"m_calibration{kind}Intrinsic = {flat_text(K)}\n" for kind in ("Color", "Depth")))
+    (folder / "_info.txt").write_text(
+        "".join(f"m_calibration{kind}Intrinsic = {flat_text(K)}\n" for kind in ("Color", "Depth"))
+    )
     return folder
 
 
@@ -74,10 +78,17 @@ def tum(folder):
 
 def sens_bytes(compressed=True):
     matrices = np.array([K, np.eye(4), K, np.eye(4)], "<f4").tobytes()
-    data = struct.pack("<IQ", 4, 4) + b"test" + matrices + struct.pack("<2i4IfQ", 2 * compressed, compressed, 320, 240, 320, 240, 1000, len(SHOTS))
+    data = (
+        struct.pack("<IQ", 4, 4)
+        + b"test"
+        + matrices
+        + struct.pack("<2i4IfQ", 2 * compressed, compressed, 320, 240, 320, 240, 1000, len(SHOTS))
+    )
     for _, image, depth, pose in SHOTS:
         image.save(jpeg := io.BytesIO(), "JPEG")
-        color, packed = (jpeg.getvalue(), zlib.compress(depth.tobytes())) if compressed else (image.tobytes(), depth.tobytes())
+        color, packed = (
+            (jpeg.getvalue(), zlib.compress(depth.tobytes())) if compressed else (image.tobytes(), depth.tobytes())
+        )
         data += pose.astype("<f4").tobytes() + struct.pack("<4Q", 0, 0, len(color), len(packed)) + color + packed
     return data
 

@@ -30,7 +30,13 @@ def test_every_layout_loads_to_the_same_points(tmp_path, layout):
 def test_a_world_that_is_not_z_up_is_turned(given_up):
     tilt = np.eye(4)
     tilt[:3, :3] = Rotation.from_euler("xy", [-90, 20], degrees=True).as_matrix()
-    scene = Scene(IMAGES, depths=[d / 1000 for d in DEPTHS], poses=tilt @ POSES, intrinsics=K, up=tilt[:3, 2] if given_up else None)
+    scene = Scene(
+        IMAGES,
+        depths=[d / 1000 for d in DEPTHS],
+        poses=tilt @ POSES,
+        intrinsics=K,
+        up=tilt[:3, 2] if given_up else None,
+    )
     assert np.allclose(scene.cameras.points(0)[:, 2], IN_MEMORY.cameras.points(0)[:, 2], atol=0.05)
 
 
@@ -49,7 +55,9 @@ def test_lost_poses_and_empty_depth_put_no_nan_in_a_prompt(tmp_path, select):
     folder, model = scannet(tmp_path / "scan"), FakeModel()
     (folder / "pose/2.txt").write_text("-inf -inf -inf -inf\n" * 4)
     Image.fromarray(DEPTHS[0] * 0).save(folder / "depth/11.png")
-    answer = SpatialAgent("spatial-prompting", model=model, select=select).invoke({"scene": folder, "question": "What?"})
+    answer = SpatialAgent("spatial-prompting", model=model, select=select).invoke(
+        {"scene": folder, "question": "What?"}
+    )
     assert answer.frames == ([0, 2, 3] if select == "uniform" else [0, 3])
     assert "nan" not in answer.prompt and "inf" not in answer.prompt and "yaw=" in answer.prompt
 
@@ -61,7 +69,10 @@ def test_numbers_as_people_save_them(tmp_path):
     assert np.allclose(Scene(folder).cameras.points(1), IN_MEMORY.cameras.points(1))
 
 
-@pytest.mark.parametrize(("text", "message"), [("1 2 3", "3 numbers"), ("one two", "only numbers"), ("2 0 0 0 0 2 0 0 0 0 2 0 0 0 0 1", "not a rotation")])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("1 2 3", "3 numbers"), ("one two", "only numbers"), ("2 0 0 0 0 2 0 0 0 0 2 0 0 0 0 1", "not a rotation")],
+)
 def test_a_bad_pose_is_named(tmp_path, text, message):
     (scannet(tmp_path / "scan") / "pose/2.txt").write_text(text)
     with pytest.raises(SpatioRouteError, match=message):
@@ -75,7 +86,9 @@ def test_a_cut_off_sens_keeps_its_whole_frames(tmp_path, caplog):
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=120)
-@given(st.integers(0, 12) | st.integers(265, 410), st.binary(min_size=1, max_size=8), st.integers(0, len(SENS)) | st.none())
+@given(
+    st.integers(0, 12) | st.integers(265, 410), st.binary(min_size=1, max_size=8), st.integers(0, len(SENS)) | st.none()
+)
 def test_a_damaged_sens_is_read_or_refused_within_its_own_size(tmp_path_factory, place, junk, length):
     path = tmp_path_factory.getbasetemp() / "damaged.sens"
     path.write_bytes((SENS[:place] + junk + SENS[place + len(junk) :])[:length])

@@ -25,7 +25,9 @@ def test_a_photo_folder_as_people_keep_it(tmp_path):
     assert frames[0].size == (48, 64)
 
 
-@pytest.mark.parametrize(("frames", "message"), [([], "at least one"), ([np.zeros((4, 4, 3))], "uint8"), (["absent.png"], "absent.png")])
+@pytest.mark.parametrize(
+    ("frames", "message"), [([], "at least one"), ([np.zeros((4, 4, 3))], "uint8"), (["absent.png"], "absent.png")]
+)
 def test_bad_frames_in_memory(frames, message):
     with pytest.raises(SpatioRouteError, match=message):
         Scene(frames).sample(1)

@@ -29,7 +29,10 @@ ARGUMENTS = {
 @pytest.fixture
 def tools(data, tmp_path):
     (tmp_path / "maps.json").write_text(json.dumps({"demo": [found | {"frames": [7, 3]} for found in ROOM]}))
-    return {tool.name: tool for tool in scene_tools(SpatialAgent(model=FakeModel(), data=data, objects=tmp_path / "maps.json"))}
+    return {
+        tool.name: tool
+        for tool in scene_tools(SpatialAgent(model=FakeModel(), data=data, objects=tmp_path / "maps.json"))
+    }
 
 
 def call(tools, tool, **changes):
@@ -85,7 +88,19 @@ def test_only_scenes_under_the_given_folder_are_reached(tools, data, tmp_path, m
     monkeypatch.chdir(tmp_path)
     (data / "link.png").symlink_to(secret)
     (data / "scans/green/1.png").symlink_to(secret)
-    for name in (str(secret), "../secret.png", "secret.png", "link.png", "green", secret.as_uri(), "http://127.0.0.1:9/a.mp4", "~", ".", "", "x" * 400):
+    for name in (
+        str(secret),
+        "../secret.png",
+        "secret.png",
+        "link.png",
+        "green",
+        secret.as_uri(),
+        "http://127.0.0.1:9/a.mp4",
+        "~",
+        ".",
+        "",
+        "x" * 400,
+    ):
         message = call(tools, "ask_scene", scene=name)
         assert message.status == "error" and "There is no scene" in message.text, name
     assert "green" not in call(tools, "list_scenes").text and call(tools, "ask_scene", scene="blue").status == "success"
@@ -93,13 +108,26 @@ def test_only_scenes_under_the_given_folder_are_reached(tools, data, tmp_path, m
 
 def test_the_agent_finishes_a_task_of_several_steps_from_the_command_line(cli, room):
     with serving(planner("room")) as server:
-        run = cli("agent", "Find the seat nearest the TV.", "--planner", "m", "--planner-url", server.url, "--objects", room, "--scene", "room")
+        run = cli(
+            "agent",
+            "Find the seat nearest the TV.",
+            "--planner",
+            "m",
+            "--planner-url",
+            server.url,
+            "--objects",
+            room,
+            "--scene",
+            "room",
+        )
     assert run.out.startswith("Go to chair 3: ") and "to your left" in run.out and len(server.bodies) == 3
 
 
 def test_the_agents_steps_are_bounded():
     with serving(lambda body, number: calling("list_scenes", number)) as server:
-        assistant = create_assistant(ChatOpenAI(model="m", base_url=server.url, api_key="none"), SpatialAgent(), max_steps=3)
+        assistant = create_assistant(
+            ChatOpenAI(model="m", base_url=server.url, api_key="none"), SpatialAgent(), max_steps=3
+        )
         with pytest.raises(ModelCallLimitExceededError):
             assistant.invoke({"messages": [("user", "Go on for ever.")]})
     assert len(server.bodies) == 3
@@ -111,9 +139,13 @@ async def test_the_official_mcp_client_gets_right_answers_from_a_real_server(dat
     arguments = ["-m", "spatioroute", *configured["args"][:-1], str(data)]
     async with Client(StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))) as client:
         assert [tool.name for tool in (await client.list_tools()).tools] == list(ARGUMENTS)
-        asked = await client.call_tool("ask_scene", {"scene": "demo", "questions": ["What color is the sofa?", "How many plants are there?"]})
+        asked = await client.call_tool(
+            "ask_scene", {"scene": "demo", "questions": ["What color is the sofa?", "How many plants are there?"]}
+        )
         assert [answer["answer"] for answer in asked.structured_content["answers"]] == ["red", "three"]
         looked = await client.call_tool("look_at_object", {"scene": "demo", "name": "tv"})
         assert [block.type for block in looked.content] == ["text", "image"]
         assert (await client.call_tool("list_objects", {"scene": "../x"})).is_error
-    assert not [record for record in caplog.records if record.levelname == "ERROR"]  # As a stray line on stdout would be.
+    assert not [
+        record for record in caplog.records if record.levelname == "ERROR"
+    ]  # As a stray line on stdout would be.

@@ -23,14 +23,21 @@ async def serve(tools: list[BaseTool]) -> None:
         message = await by_name[params.name].ainvoke(call)
         return _result(message.text, message.artifact)
 
-    server = Server("spatioroute-agent", version=version("spatioroute-agent"), on_list_tools=list_tools, on_call_tool=call_tool)
+    server = Server(
+        "spatioroute-agent", version=version("spatioroute-agent"), on_list_tools=list_tools, on_call_tool=call_tool
+    )
     async with stdio_server() as (reader, writer):  # It sends any other write to stdout on to stderr.
         await server.run(reader, writer, server.create_initialization_options())
 
 
 def _listed(tool: BaseTool) -> types.Tool:
     schema = convert_to_openai_function(tool)["parameters"]
-    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=types.ToolAnnotations(read_only_hint=True))
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=schema,
+        annotations=types.ToolAnnotations(read_only_hint=True),
+    )
 
 
 def _result(text: str, record: dict[str, Any] | None) -> types.CallToolResult:

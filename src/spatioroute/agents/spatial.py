@@ -109,7 +109,9 @@ class SpatialAgent:
     async def ainvoke(self, question: Askable, config: RunnableConfig | None = None) -> Answer:
         return await asyncio.to_thread(self.invoke, question, config)
 
-    async def abatch(self, questions: Iterable[Askable], config: RunnableConfig | None = None) -> list[Answer | Failure]:
+    async def abatch(
+        self, questions: Iterable[Askable], config: RunnableConfig | None = None
+    ) -> list[Answer | Failure]:
         return await asyncio.to_thread(self.batch, questions, config)
 
     def _use(self, policy: str | Policy | None, changes: dict[str, Any]) -> None:
@@ -142,7 +144,9 @@ class SpatialAgent:
         with self._holding(name, questions[0]):
             graph = self._graph_for(name)
             for start in range(0, len(questions), GROUP):
-                results += together([partial(self._run, graph, name, q, config) for q in questions[start : start + GROUP]])
+                results += together(
+                    [partial(self._run, graph, name, q, config) for q in questions[start : start + GROUP]]
+                )
         return results
 
     def _run(self, graph: Graph, name: str, question: Question, config: RunnableConfig | None) -> Answer:

@@ -24,9 +24,15 @@ def ask(
     scene: SceneOption,
     question: Annotated[str | None, typer.Argument(help="Without it, questions are read from stdin.")] = None,
     situation: Situation = "",
-    pose: Annotated[str | None, typer.Option(metavar="X,Y,HEADING", help="Metres, and degrees anticlockwise from +x.")] = None,
-    policy: Annotated[str | None, typer.Option(help=f"{POLICY_NAMES}.  [default: geometry where it can measure, else route-r]")] = None,
-    show: Annotated[Path | None, typer.Option(help="Draw the asker and the answer on the map, in this image file.")] = None,
+    pose: Annotated[
+        str | None, typer.Option(metavar="X,Y,HEADING", help="Metres, and degrees anticlockwise from +x.")
+    ] = None,
+    policy: Annotated[
+        str | None, typer.Option(help=f"{POLICY_NAMES}.  [default: geometry where it can measure, else route-r]")
+    ] = None,
+    show: Annotated[
+        Path | None, typer.Option(help="Draw the asker and the answer on the map, in this image file.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Answer questions about a scene."""
@@ -124,7 +130,11 @@ class _Session:
         workspace = self.agent.workspace
         marked, scene = [Object(**found) for found in answer.objects], workspace.scene(answer.scene)
         objects = list(dict.fromkeys([*workspace.map(answer.scene).objects, *marked]))
-        lines = (self.context["situation"], f"{answer.question}  →  {answer.answer}", answer.evidence or "(from the frames, not measured)")
+        lines = (
+            self.context["situation"],
+            f"{answer.question}  →  {answer.answer}",
+            answer.evidence or "(from the frames, not measured)",
+        )
         title = "\n".join(textwrap.shorten(line, 85) for line in lines if line)
         draw_map(path, objects, scene.cameras if scene else None, title, answer.pose or self.context["pose"], marked)
 

@@ -37,9 +37,16 @@ def print_tables(tables: Iterable["Table"]) -> None:
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
     for table in tables:
         header, rows = table.header, table.rows
-        if sum(max(map(len, column)) + 3 for column in zip(header, *rows, strict=True)) > console.width and len(rows) < len(header):
+        if sum(max(map(len, column)) + 3 for column in zip(header, *rows, strict=True)) > console.width and len(
+            rows
+        ) < len(header):
             header, *rows = (list(column) for column in zip(header, *rows, strict=True))  # It fits better on its side.
-        grid = Table(header[0], *(Column(name, justify="right", overflow="fold") for name in header[1:]), box=box.SIMPLE_HEAD, show_edge=False)
+        grid = Table(
+            header[0],
+            *(Column(name, justify="right", overflow="fold") for name in header[1:]),
+            box=box.SIMPLE_HEAD,
+            show_edge=False,
+        )
         for row in rows:
             grid.add_row(*row)
         console.print(table.title, style="bold")

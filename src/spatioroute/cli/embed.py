@@ -14,9 +14,15 @@ _OPTIONS = ("data", "objects", "model", "base_url", "detector", "device", "preci
 @shared(*_OPTIONS)
 def agent(
     options: Options,
-    request: Annotated[str, typer.Argument(help='Such as "Find the seat nearest the TV, and tell me how to get there."')],
-    planner: Annotated[str, typer.Option(help="A tool-calling model: openai:NAME, gemini:NAME, or a name at --planner-url.")],
-    planner_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible server that serves the planner.")] = None,
+    request: Annotated[
+        str, typer.Argument(help='Such as "Find the seat nearest the TV, and tell me how to get there."')
+    ],
+    planner: Annotated[
+        str, typer.Option(help="A tool-calling model: openai:NAME, gemini:NAME, or a name at --planner-url.")
+    ],
+    planner_url: Annotated[
+        str | None, typer.Option(help="An OpenAI-compatible server that serves the planner.")
+    ] = None,
     scene: Annotated[str | None, typer.Option(help="The scene that the request is about.")] = None,
     situation: Situation = "",
     max_steps: Annotated[int, typer.Option(min=1, max=200, help="The most calls to the planner.")] = 12,
@@ -37,11 +43,15 @@ def agent(
     assistant = create_assistant(chat, spatial, max_steps=max_steps)
     with progress():
         try:
-            for state in assistant.stream({"messages": [("user", " ".join([*context, request]).strip())]}, stream_mode="values"):
+            for state in assistant.stream(
+                {"messages": [("user", " ".join([*context, request]).strip())]}, stream_mode="values"
+            ):
                 for call in getattr(state["messages"][-1], "tool_calls", ()):
                     note(f"  {call['name']}({call['args']})")
         except ModelCallLimitExceededError:
-            raise SpatioRouteError(f"The planner had not finished after {max_steps} steps. Raise --max-steps.") from None
+            raise SpatioRouteError(
+                f"The planner had not finished after {max_steps} steps. Raise --max-steps."
+            ) from None
         except Exception as error:  # noqa: BLE001 - each client has error types of its own.
             raise Remote(chat, planner, 1, planner_url).explain(error) from None
     print(printable(state["messages"][-1].text))

@@ -28,12 +28,18 @@ def evaluate(
     options: Options,
     dataset: DatasetName,
     out: Annotated[Path, typer.Option(help="The run's folder. The same command resumes it.")],
-    policy: Annotated[list[str] | None, typer.Option(help=f"{POLICY_NAMES}. Repeat it to compare.  [default: route-r]")] = None,
+    policy: Annotated[
+        list[str] | None, typer.Option(help=f"{POLICY_NAMES}. Repeat it to compare.  [default: route-r]")
+    ] = None,
     scenes: Annotated[Path | None, typer.Option(help="The folder of scenes, if not --data.")] = None,
     split: Split = None,
     limit: Annotated[int | None, typer.Option(min=1, help="A repeatable sample of this many questions.")] = None,
-    available_only: Annotated[bool, typer.Option("--available-only", help="Skip missing scenes. The result is marked partial.")] = False,
-    hints: Annotated[str | None, typer.Option(help="Give common answers from this split or file.  [spatial-prompting: train]")] = None,
+    available_only: Annotated[
+        bool, typer.Option("--available-only", help="Skip missing scenes. The result is marked partial.")
+    ] = False,
+    hints: Annotated[
+        str | None, typer.Option(help="Give common answers from this split or file.  [spatial-prompting: train]")
+    ] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Spread scenes over this many Ray workers.")] = None,
     ray_address: Annotated[str | None, typer.Option(help="Use this Ray cluster.")] = None,
     as_json: Json = False,
@@ -52,17 +58,19 @@ def evaluate(
     data = options.pop("data", None)
     questions = load_dataset(dataset, data, split)
     make_agent = functools.partial(SpatialAgent, data=scenes or data or Path(dataset).parent, **options)
-    on_ray = functools.partial(run_on_ray, make_agent, workers, ray_address) if ray_address or (workers or 1) > 1 else None
+    on_ray = (
+        functools.partial(run_on_ray, make_agent, workers, ray_address) if ray_address or (workers or 1) > 1 else None
+    )
     with progress():
         agent = make_agent()
         plan = make_plan(agent, questions, policies, data=data, hints=hints, limit=limit, available_only=available_only)
-        note(f"{len(plan.items):,} questions, {', '.join(p.name for p in policies)}, with {plan.records[0]['model']['name']}")
+        note(f"{len(plan.items):,} questions, with {plan.records[0]['model']['name']}")
         metrics = runner.evaluate(agent, plan, out, _meter(plan), on_ray)
     print_json(metrics) if as_json else print_tables(metric_tables(metrics))
     if failing := [name for name in metrics if metrics[name]["failed"]]:
         for name in failing:
             first = next(iter(Run(out / name).failures().values()))
-            note(f"Error: {metrics[name]['failed']} questions failed under {name}; run again to retry them. The first: {first}")
+            note(f"Error: {metrics[name]['failed']} questions failed in {name}; run again to retry. First: {first}")
         raise typer.Exit(1)
 
 
@@ -87,7 +95,9 @@ def score(
 
 def report(
     runs: Annotated[list[Path], typer.Argument(help="Folders that `eval` wrote.")],
-    reference: Annotated[str | None, typer.Option(help="The run that changes are measured from.  [default: the first]")] = None,
+    reference: Annotated[
+        str | None, typer.Option(help="The run that changes are measured from.  [default: the first]")
+    ] = None,
     html: Annotated[Path | None, typer.Option(help="Also write one self-contained page.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     as_json: Json = False,
@@ -126,8 +136,20 @@ def _meter(plan: "Plan") -> Callable[[Sequence["Tally"]], None]:
             start.extend((time.monotonic(), done))
         pace = (time.monotonic() - start[0]) / (done - start[1]) if done > start[1] else None
         left = "" if pace is None else f", {timedelta(seconds=round(pace * (total - done)))} left"
-        scores = (f", {p.name} {100 * t.credit / t.scored:.1f}%" for p, t in zip(plan.policies, tallies, strict=True) if t.scored)
+        scores = (
+            f", {p.name} {100 * t.credit / t.scored:.1f}%"
+            for p, t in zip(plan.policies, tallies, strict=True)
+            if t.scored
+        )
         failed = sum(tally.failed for tally in tallies)
-        log.info("%d of %d%s%s%s", done, total, left, "".join(scores), f", {failed} failed" * bool(failed), extra={"heading": True})
+        log.info(
+            "%d of %d%s%s%s",
+            done,
+            total,
+            left,
+            "".join(scores),
+            f", {failed} failed" * bool(failed),
+            extra={"heading": True},
+        )
 
     return update

@@ -56,7 +56,9 @@ def shared(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 
         own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "options"]
         added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+            )
             for name, (kind, option) in chosen.items()
         ]
         run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]

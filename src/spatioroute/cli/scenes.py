@@ -34,13 +34,20 @@ def keyframes(options: Options, scene: SceneOption, out: Out, as_json: Json = Fa
         listing = out / "keyframes.json"
         for index in read_json(listing)["frames"] if listing.exists() else ():  # An earlier choice must not linger.
             _frame_path(out, index).unlink(missing_ok=True)
-        result = {"frames": list(images), "total": len(source), "select": agent.policy.select, "notes": [remark] * bool(remark)}
+        result = {
+            "frames": list(images),
+            "total": len(source),
+            "select": agent.policy.select,
+            "notes": [remark] * bool(remark),
+        }
         write_json(listing, result)
         (out / "frames").mkdir(exist_ok=True)
         for index, image in images.items():
             image.save(_frame_path(out, index), compress_level=1)
         draw_contact_sheet(out / "contact-sheet.png", images, source.cameras)
-    print_json(result, indent=None) if as_json else print(f"Wrote frames {', '.join(map(str, images))} and a contact sheet to {out}")
+    print_json(result, indent=None) if as_json else print(
+        f"Wrote frames {', '.join(map(str, images))} and a contact sheet to {out}"
+    )
 
 
 @shared("device")
@@ -48,8 +55,13 @@ def reconstruct(
     options: Options,
     video: Annotated[Path, typer.Argument(help="A walk through the room.")],
     out: Out,
-    frames: Annotated[int | None, typer.Option(min=5, max=1000, help="How many to place.  [default: 60 to 200, by length]")] = None,
-    depth_model: Annotated[str | None, typer.Option(help="A metric depth model, or `none`.  [default: Depth Anything V2 Metric Indoor Small]")] = None,
+    frames: Annotated[
+        int | None, typer.Option(min=5, max=1000, help="How many to place.  [default: 60 to 200, by length]")
+    ] = None,
+    depth_model: Annotated[
+        str | None,
+        typer.Option(help="A metric depth model, or `none`.  [default: Depth Anything V2 Metric Indoor Small]"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Turn a video into a posed scene that every other command reads."""
@@ -73,7 +85,9 @@ def reconstruct(
             log.warning("%s Going on without depth.", error)
         record = reconstruction.reconstruct(source, out, estimator, frames)
     scale = "in metres" if record["metric"] else "with no scale: good for keyframes and poses, but not for measuring"
-    print_json(record, indent=None) if as_json else print(f"Placed {record['placed']} of {len(record['frames'])} frames in {out}, {scale}.")
+    print_json(record, indent=None) if as_json else print(
+        f"Placed {record['placed']} of {len(record['frames'])} frames in {out}, {scale}."
+    )
 
 
 @shared("data", "objects", "detector", "device")
@@ -81,7 +95,9 @@ def draw(
     options: Options,
     scene: SceneOption,
     out: Out,
-    find: Annotated[list[str] | None, typer.Option(help="Also look for this kind of object. Repeat it for more.")] = None,
+    find: Annotated[
+        list[str] | None, typer.Option(help="Also look for this kind of object. Repeat it for more.")
+    ] = None,
 ) -> None:
     """Map a posed scene's objects, and draw the plan."""
     from spatioroute import SpatialAgent

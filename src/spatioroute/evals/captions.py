@@ -44,7 +44,9 @@ def _compute(pairs: Sequence[tuple[str, Sequence[str]]]) -> dict[str, Any]:
 
     def tokenised(groups: list[Sequence[str]]) -> Any:
         # Its tokeniser works by lines, and any stray line break would shift every later answer.
-        return PTBTokenizer().tokenize({n: [{"caption": " ".join(t.split())} for t in texts] for n, texts in enumerate(groups)})
+        return PTBTokenizer().tokenize(
+            {n: [{"caption": " ".join(t.split())} for t in texts] for n, texts in enumerate(groups)}
+        )
 
     said, references = tokenised([[text] for text, _ in pairs]), tokenised([golds for _, golds in pairs])
     metrics: dict[str, Any] = dict.fromkeys(NAMES) | {"missing": {}}

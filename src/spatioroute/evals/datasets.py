@@ -96,7 +96,9 @@ def _unique(located: Located) -> list[Item]:
             if items.setdefault(item.key, item) is not item:
                 raise SpatioRouteError(f"{where} repeats the id {item.key}.")
     except (KeyError, TypeError) as error:
-        raise SpatioRouteError(f"The dataset is not in its published form, after {len(items)} rows: {error!r}.") from error
+        raise SpatioRouteError(
+            f"The dataset is not in its published form, after {len(items)} rows: {error!r}."
+        ) from error
     if not items:
         raise SpatioRouteError("The dataset holds no questions.")
     return list(items.values())
@@ -111,7 +113,7 @@ def _first_file(*places: Path) -> Path:
 def _sqa3d(data: Path, split: str) -> Located:
     names = (f"v1_balanced_{kind}_{split}_scannetv2.json" for kind in ("questions", "sqa_annotations"))
     asked, labelled = (_first_file(data / "sqa_task/balanced" / n, data / "balanced" / n, data / n) for n in names)
-    labels = {}
+    labels: dict[int, tuple[int, Any]] = {}
     for number, label in enumerate(read_json(labelled)["annotations"], 1):
         if labels.setdefault(label["question_id"], (number, label))[0] != number:
             raise SpatioRouteError(f"{labelled}, item {number}, repeats the id {label['question_id']}.")
@@ -119,12 +121,26 @@ def _sqa3d(data: Path, split: str) -> Located:
     for number, row in enumerate(read_json(asked)["questions"], 1):
         where, (_, label) = f"{asked}, item {number},", labels.get(row["question_id"], (0, {}))
         if label.get("scene_id") != row["scene_id"]:
-            raise SpatioRouteError(f"{where} id {row['question_id']}, has no annotation for its scene in {labelled.name}.")
+            raise SpatioRouteError(
+                f"{where} id {row['question_id']}, has no annotation for its scene in {labelled.name}."
+            )
         unmatched.discard(row["question_id"])
         answers = [answer["answer"] for answer in label["answers"]]
-        yield where, Item(row["question_id"], row["scene_id"], row["question"], row["situation"], answers, classify(row["question"]))
+        yield (
+            where,
+            Item(
+                row["question_id"],
+                row["scene_id"],
+                row["question"],
+                row["situation"],
+                answers,
+                classify(row["question"]),
+            ),
+        )
     if unmatched:
-        raise SpatioRouteError(f"{labelled}, item {labels[min(unmatched)][0]}, id {min(unmatched)}, matches no question.")
+        raise SpatioRouteError(
+            f"{labelled}, item {labels[min(unmatched)][0]}, id {min(unmatched)}, matches no question."
+        )
 
 
 def _scanqa(data: Path, split: str) -> Located:
@@ -135,7 +151,12 @@ def _scanqa(data: Path, split: str) -> Located:
 def _vsibench(data: Path, split: str) -> Located:
     for where, row in read_rows(_first_file(data / f"{split}.jsonl"), ("id", "scene", "question", "ground_truth")):
         options = [re.sub(r"^[A-Z]\. ", "", option) for option in row.get("options") or ()]
-        yield where, Item(row["id"], row["scene"], row["question"], "", [str(row["ground_truth"])], row["question_type"], options)
+        yield (
+            where,
+            Item(
+                row["id"], row["scene"], row["question"], "", [str(row["ground_truth"])], row["question_type"], options
+            ),
+        )
 
 
 def _own(path: Path, kind: Callable[[str], str] = classify) -> Located:

@@ -22,7 +22,13 @@ _MOST_THUMBNAILS = 6000
 def render_page(comparisons: Sequence[Comparison], summaries: Sequence[dict[str, Any]]) -> str:
     pictures = _Pictures()
     sections = [
-        {"title": title(s), "headline": headline(s), "summary": s, "tables": list(report_tables(s)), "data": _questions(c, pictures)}
+        {
+            "title": title(s),
+            "headline": headline(s),
+            "summary": s,
+            "tables": list(report_tables(s)),
+            "data": _questions(c, pictures),
+        }
         for c, s in zip(comparisons, summaries, strict=True)
     ]
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
@@ -41,10 +47,16 @@ def _questions(comparison: Comparison, pictures: "_Pictures") -> dict[str, Any]:
             if said is None:
                 answers.append({"error": entry.failures.get(item.key, "Not run yet."), "credit": 0})
                 continue
-            shown = {key: said[key] for key in ("answer", "text", "source", "evidence", "reasoning", "notes") if said.get(key)}
+            shown = {
+                key: said[key]
+                for key in ("answer", "text", "source", "evidence", "reasoning", "notes")
+                if said.get(key)
+            }
             prompt = [lines.setdefault(line, len(lines)) for line in said["prompt"].splitlines()]
             frames = pictures.want(entry.record["scenes_folder"], item.scene, said["frames"])
-            answers.append(shown | {"credit": earned[number], "prompt": prompt, "frames": said["frames"], "album": frames})
+            answers.append(
+                shown | {"credit": earned[number], "prompt": prompt, "frames": said["frames"], "album": frames}
+            )
         rows.append(item.as_dict() | {"runs": answers})
     return {"runs": [entry.label for entry in entries], "lines": list(lines), "questions": rows}
 
@@ -75,5 +87,9 @@ class _Pictures:
             loaded[album] = {index: Frame.of(image).jpeg for index, image in images.items()}
             room, lacking = room - len(images), lacking + (not images)
         if lacking:
-            log.warning("The page lacks the frames of %d scenes: they have moved, or are past its %d.", lacking, _MOST_THUMBNAILS)
+            log.warning(
+                "The page lacks the frames of %d scenes: they have moved, or are past its %d.",
+                lacking,
+                _MOST_THUMBNAILS,
+            )
         return loaded

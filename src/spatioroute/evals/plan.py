@@ -83,11 +83,15 @@ def _with_hints(policy: Policy, dataset: Dataset, data: Path | None, source: str
     except SpatioRouteError:
         if source:
             raise
-        log.warning("There is no train split to take hints from, so %s runs without. --hints names another source.", policy.name)
+        log.warning(
+            "There is no train split to take hints from, so %s runs without. --hints names another source.", policy.name
+        )
         return policy, None
     scored = {(item.scene, item.situation, item.question) for item in dataset.items}
     if shared := sum((item.scene, item.situation, item.question) in scored for item in labels):
-        raise SpatioRouteError(f"Hints must not come from the questions being scored, and {source} holds {shared} of them.")
+        raise SpatioRouteError(
+            f"Hints must not come from the questions being scored, and {source} holds {shared} of them."
+        )
     hints = commonest((item.type, item.answers) for item in labels if item.answers)
     return policy.changed(hints=hints), Path(source or "train").name
 
@@ -102,7 +106,10 @@ def _record(agent: SpatialAgent, policy: Policy, items: list[Item]) -> dict[str,
         "prompts": agent.prompts.model_dump(mode="json"),
         "model": describe(workspace.speaker("model"), settings),
         "router": describe(workspace.speaker("router"), settings) if policy.routing == "synthesize" else None,
-        **{role: {"name": settings.name_of(role), "revision": revision(settings.name_of(role))} if used else None for role, used in helpers.items()},
+        **{
+            role: {"name": settings.name_of(role), "revision": revision(settings.name_of(role))} if used else None
+            for role, used in helpers.items()
+        },
         "objects": digest([found and found.objects for found in supplied]) if any(supplied) else None,
         "temperature": settings.temperature,
         "seed": settings.seed,

@@ -72,7 +72,9 @@ def _header(path: Path, lines: list[str], required: Collection[str]) -> tuple[in
     """The first line that names the required columns. It also shows the separator."""
     for number, line in enumerate(lines[:20]):
         for separator in ",;\t|":
-            header = [_key(cell) for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])]
+            header = [
+                _key(cell) for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            ]
             if set(required) <= set(header):
                 return number, separator, header
     raise SpatioRouteError(f"{path} needs a header with the columns {' and '.join(required)}.")

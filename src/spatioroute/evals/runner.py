@@ -67,7 +67,10 @@ def run_here(agent: SpatialAgent, policies: Sequence[Policy], scenes: list[list[
             for following, *_ in scenes[number + 1 : number + 2]:
                 decoder.submit(agents[following.policy].prefetch, following.items[0].scene)
             for task in tasks:
-                asked = ({"scene": i.scene, "question": i.question, "situation": i.situation, "options": i.options} for i in task.items)
+                asked = (
+                    {"scene": i.scene, "question": i.question, "situation": i.situation, "options": i.options}
+                    for i in task.items
+                )
                 yield task, agents[task.policy].batch(asked)
 
 

@@ -43,7 +43,9 @@ class Run:
         """Refuses to mix these settings with the ones that the folder was started with."""
         if (self.folder / "run.json").exists():
             if changes := list(_differences(self.record, json.loads(json.dumps(record)))):
-                raise SpatioRouteError(f"{self.folder} holds a run with other settings: {'; '.join(changes)}. Use another --out.")
+                raise SpatioRouteError(
+                    f"{self.folder} holds a run with other settings: {'; '.join(changes)}. Use another --out."
+                )
         elif self._predictions.exists():
             raise SpatioRouteError(f"{self.folder} holds predictions but no run.json. Use another --out.")
 
@@ -82,7 +84,7 @@ class Run:
 
 def find_runs(paths: Iterable[Path]) -> list[Run]:
     """Each path is one policy's folder, or the folder that `eval` filled with them."""
-    runs = {}
+    runs: dict[Path, Run] = {}
     for path in paths:
         if not (found := sorted([*path.glob("run.json"), *path.glob("*/run.json")])):
             raise SpatioRouteError(f"{path} holds no run: there is no run.json in it or one folder down.")
@@ -104,7 +106,9 @@ def _read_lines(path: Path) -> Iterator[dict[str, Any]]:
                 if line.endswith(b"\n") and line.strip():
                     yield json.loads(line)
             except ValueError as error:
-                raise SpatioRouteError(f"{path}, line {number}, is damaged. Delete that line, and run again.") from error
+                raise SpatioRouteError(
+                    f"{path}, line {number}, is damaged. Delete that line, and run again."
+                ) from error
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

@@ -29,7 +29,10 @@ def read_predictions(path: Path, items: Sequence[Item]) -> dict[str, Prediction]
     known = {item.key: item for item in items}
     if stranger := next((key for key in texts if key not in known), None):
         raise SpatioRouteError(f"{path} has the id {stranger}, which is not in this dataset. Check --split.")
-    return {key: {"text": text, "answer": short_answer(known[key].question, text, known[key].options)} for key, text in texts.items()}
+    return {
+        key: {"text": text, "answer": short_answer(known[key].question, text, known[key].options)}
+        for key, text in texts.items()
+    }
 
 
 def credit(dataset: str, item: Item, prediction: Prediction | None) -> float:
@@ -54,7 +57,7 @@ def ordered_types(items: Iterable[Item]) -> list[str]:
 def score(dataset: str, items: Sequence[Item], predictions: Predictions, failed: int = 0) -> dict[str, Any]:
     """Percentages are over the questions that have a reference answer."""
     pairs = [(item, predictions.get(item.key)) for item in items if item.answers]
-    metrics = {
+    metrics: dict[str, Any] = {
         "total": len(items),
         "scored": len(pairs),
         "failed": failed,
@@ -67,10 +70,15 @@ def score(dataset: str, items: Sequence[Item], predictions: Predictions, failed:
         },
     }
     if measured := [(item, p) for item, p in pairs if p and p.get("source") == "geometry"]:
-        by_type = {kind: _summary(dataset, [p for p in measured if p[0].type == kind]) for kind in ordered_types(i for i, _ in measured)}
+        by_type = {
+            kind: _summary(dataset, [p for p in measured if p[0].type == kind])
+            for kind in ordered_types(i for i, _ in measured)
+        }
         metrics["geometry"] = _summary(dataset, measured) | {"by_type": by_type}
     if dataset == "scanqa":
-        metrics["scanqa"] = {"EM@1": metrics["exact_match"]} | caption_metrics([(p["text"] if p else "", i.answers) for i, p in pairs])
+        metrics["scanqa"] = {"EM@1": metrics["exact_match"]} | caption_metrics(
+            [(p["text"] if p else "", i.answers) for i, p in pairs]
+        )
     if dataset == "vsibench":
         metrics["vsibench"] = _official(pairs)
     return metrics

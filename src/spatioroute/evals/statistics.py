@@ -28,7 +28,11 @@ class Resampler:
         random = np.random.default_rng(0)
         self._draws = random.multinomial(scenes, np.full(scenes, 1 / scenes), _DRAWS).astype(float)
         self._exact = scenes <= _EXACT_SCENES
-        self._flips = np.array(list(product((1.0, -1.0), repeat=scenes))) if self._exact else random.choice((1.0, -1.0), (_DRAWS, scenes))
+        self._flips = (
+            np.array(list(product((1.0, -1.0), repeat=scenes)))
+            if self._exact
+            else random.choice((1.0, -1.0), (_DRAWS, scenes))
+        )
 
     def estimate(self, credits: Floats) -> dict[str, dict[str, float | None]]:
         """Each column's mean in percent, with its 95% interval; one scene gives no interval."""
@@ -37,7 +41,11 @@ class Resampler:
         low, high = np.nanpercentile(self._means(self._draws @ sums, self._draws @ self._counts), [2.5, 97.5], axis=0)
         several = np.append((self._counts > 0).sum(axis=0), self.scenes) > 1
         return {
-            column: {"value": round(float(v), 4), "low": round(float(a), 4) if ok else None, "high": round(float(b), 4) if ok else None}
+            column: {
+                "value": round(float(v), 4),
+                "low": round(float(a), 4) if ok else None,
+                "high": round(float(b), 4) if ok else None,
+            }
             for column, v, a, b, ok in zip(self.columns, values, low, high, several, strict=True)
         }
 
@@ -58,7 +66,9 @@ class Resampler:
             by_type = sums / counts
             overall = sums.sum(axis=-1) / counts.sum(axis=-1)
             if any(self._tasks):
-                overall = _mean_of_known(np.stack([_mean_of_known(by_type[..., self._tasks == t]) for t in set(self._tasks)], -1))
+                overall = _mean_of_known(
+                    np.stack([_mean_of_known(by_type[..., self._tasks == t]) for t in set(self._tasks)], -1)
+                )
         return 100 * np.concatenate([by_type, overall[..., None]], axis=-1)
 
 

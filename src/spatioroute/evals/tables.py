@@ -28,9 +28,16 @@ def metric_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
     types = list(next(iter(runs.values()))["by_type"])
     if all("vsibench" in metrics for metrics in runs.values()):
         tasks = list(next(iter(runs.values()))["vsibench"])
-        yield Table("VSI-Bench score (%)", ["Task", *runs], [[t, *(_number(m["vsibench"][t]) for m in runs.values())] for t in tasks])
+        yield Table(
+            "VSI-Bench score (%)",
+            ["Task", *runs],
+            [[t, *(_number(m["vsibench"][t]) for m in runs.values())] for t in tasks],
+        )
     else:
-        rows = [[name, *(_number(m["by_type"][t]["exact_match"]) for t in types), _number(m["exact_match"])] for name, m in runs.items()]
+        rows = [
+            [name, *(_number(m["by_type"][t]["exact_match"]) for t in types), _number(m["exact_match"])]
+            for name, m in runs.items()
+        ]
         yield Table("Strict exact match (%)", ["Run", *types, OVERALL], rows)
     yield from _other_tables(runs)
 
@@ -41,16 +48,21 @@ def report_tables(summary: Mapping[str, Any]) -> Iterator[Table]:
         method = f"Brackets hold 95% intervals from resampling the {summary['scenes']} scenes."
         rows = [[name, *(_interval(run["scores"][column]) for column in columns)] for name, run in runs.items()]
         yield Table(f"{title(summary)}: {headline(summary)} (%)", ["Run", *columns], rows, [method])
-    changes = [[name, *(_interval(run["change"][c], "+z") for c in columns), f"{run['p_value']:.4f}"] for name, run in runs.items() if "change" in run]
+    changes = [
+        [name, *(_interval(run["change"][c], "+z") for c in columns), f"{run['p_value']:.4f}"]
+        for name, run in runs.items()
+        if "change" in run
+    ]
     if changes:
-        method = "p is from a paired permutation test over scenes, on the overall score, with no correction for several comparisons."
+        method = "p is from a paired permutation test of the overall score over scenes, uncorrected for several tests."
         yield Table(f"Change from {summary['reference']} (points)", ["Run", *columns, "p"], changes, [method])
     yield from _other_tables({name: {"model": run["model"]} | run["metrics"] for name, run in runs.items()})
 
 
 def title(summary: Mapping[str, Any]) -> str:
     dataset = summary["dataset"]
-    return f"{dataset['name']} {dataset['split']}".strip() + f", {dataset['questions']:,} questions" + " (partial)" * dataset["partial"]
+    name = f"{dataset['name']} {dataset['split']}".strip()
+    return f"{name}, {dataset['questions']:,} questions{' (partial)' if dataset['partial'] else ''}"
 
 
 def headline(summary: Mapping[str, Any]) -> str:
@@ -59,7 +71,10 @@ def headline(summary: Mapping[str, Any]) -> str:
 
 def _other_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
     header = ["Run", "Questions", "Failed", "Missing", "Refined (lenient)", "Substring (lenient)"]
-    rows = [[name, *(f"{m[key]:,}" for key in ("total", "failed", "missing")), *map(_number, m["lenient"].values())] for name, m in runs.items()]
+    rows = [
+        [name, *(f"{m[key]:,}" for key in ("total", "failed", "missing")), *map(_number, m["lenient"].values())]
+        for name, m in runs.items()
+    ]
     yield Table("Counts, and lenient scores (%)", header, rows, list(_notes(runs)))
     if captions := {name: m["scanqa"] for name, m in runs.items() if "scanqa" in m}:
         missing = {f"{metric} is missing: {why}" for m in captions.values() for metric, why in m["missing"].items()}
@@ -78,7 +93,8 @@ def _notes(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
         if m["scored"] < m["total"]:
             yield f"{name}: {m['total'] - m['scored']:,} questions have no reference answer, and are not scored."
         if taken := m.get("geometry"):
-            yield f"{name}: geometry took {taken['total']:,} questions, and scored {_number(taken.get('score', taken['exact_match']))} on them."
+            earned = _number(taken.get("score", taken["exact_match"]))
+            yield f"{name}: geometry took {taken['total']:,} questions, and scored {earned} on them."
 
 
 def _number(value: float | None) -> str:

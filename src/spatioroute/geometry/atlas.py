@@ -93,7 +93,10 @@ class _Look:
         if not self._clouds:
             raise SpatioRouteError(f"The depth of {scene.name} is empty in the frames that mapping uses.")
         self._images: dict[int, Image.Image] = scene.read(list(self._clouds), 1024)
-        parts = ((i, self._images[i].tobytes(), c.tobytes(), scene.cameras.poses[i].tobytes()) for i, c in self._clouds.items())
+        parts = (
+            (i, self._images[i].tobytes(), c.tobytes(), scene.cameras.poses[i].tobytes())
+            for i, c in self._clouds.items()
+        )
         self.content = digest(scene.cameras.color_lens, [digest(*part) for part in parts])
 
     @cached_property
@@ -112,7 +115,8 @@ def well_spread(cameras: Cameras, count: int) -> list[int]:
     """Frames that differ most in where they stand and look, so that a pause in the scan takes no more than one."""
     poses = cameras.poses[cameras.tracked]
     views = np.concatenate([poses[:, :3, 3], 2 * poses[:, :3, 2]], axis=1)
-    gaps, chosen = np.full(len(views), np.inf), []
+    gaps = np.full(len(views), np.inf)
+    chosen: list[int] = []
     while len(chosen) < count and gaps.max() > 0.02:
         chosen.append(int(gaps.argmax()))
         gaps = np.minimum(gaps, np.linalg.norm(views - views[chosen[-1]], axis=1))
@@ -122,4 +126,6 @@ def well_spread(cameras: Cameras, count: int) -> list[int]:
 def _mistaken(found: Object, known: Sequence[Object]) -> bool:
     """Asked for one name alone, a detector pins it on whatever is most like it."""
     box = np.array(found.min + found.max)
-    return any(o.confidence >= found.confidence and overlap(box, np.array(o.min + o.max), of_first=True) > 0.5 for o in known)
+    return any(
+        o.confidence >= found.confidence and overlap(box, np.array(o.min + o.max), of_first=True) > 0.5 for o in known
+    )

@@ -46,15 +46,18 @@ def draw_contact_sheet(path: Path, images: Mapping[int, Image.Image], cameras: C
     columns = math.ceil(math.sqrt(len(images)))
     rows = math.ceil(len(images) / columns)
     width, height = next(iter(images.values())).size
-    figure = Figure(figsize=(16 if cameras else 10, min(max(10 / columns * rows * height / width + 1, 6), 20)), layout="constrained")
-    sheet, side = figure.subfigures(1, 2, width_ratios=(5, 3)) if cameras else (figure, None)
+    figure = Figure(
+        figsize=(16 if cameras else 10, min(max(10 / columns * rows * height / width + 1, 6), 20)), layout="constrained"
+    )
+    halves = figure.add_gridspec(1, 2, width_ratios=(5, 3))
+    sheet = figure.add_subfigure(halves[0]) if cameras else figure
     for number, (index, image) in enumerate(images.items(), 1):
         cell = sheet.add_subplot(rows, columns, number)
         cell.imshow(image.reduce(max(1, image.width * columns // 1200)))
         cell.set_title(f"frame {index}", fontsize=9)
         cell.set_axis_off()
-    if cameras and side:
-        plan = side.subplots()
+    if cameras:
+        plan = figure.add_subfigure(halves[1]).subplots()
         _draw_floor(plan, cameras)
         for index in (index for index in images if index in cameras.tracked):
             (ahead_x, x), (ahead_y, y) = cameras.poses[index, :2, 2:]
@@ -84,7 +87,9 @@ def _draw_object(plan: Axes, found: Object, color: Any, marked: bool) -> None:
     (left, bottom, _), (right, top, _) = found.min, found.max
     edge = {"edgecolor": _ACCENT, "linewidth": 2.5} if marked else {"edgecolor": color}
     plan.add_patch(Rectangle((left, bottom), right - left, top - bottom, facecolor=(*color[:3], 0.3), **edge))
-    plan.text((left + right) / 2, (bottom + top) / 2, found.name, ha="center", va="center", fontsize=9, parse_math=False)
+    plan.text(
+        (left + right) / 2, (bottom + top) / 2, found.name, ha="center", va="center", fontsize=9, parse_math=False
+    )
     plan.autoscale_view()
 
 

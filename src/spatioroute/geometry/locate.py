@@ -12,8 +12,8 @@ from spatioroute.geometry.situation import Clue
 from spatioroute.scenes.cameras import Floats
 
 COUNT = 128
-_STEP = 0.18  # Metres between candidate positions.
-_MOST_POSITIONS = 1400
+_STEP = 0.2  # Metres between candidate positions.
+_MOST_POSITIONS = 1200
 _HEADINGS = np.arange(0, 360, 10, dtype=np.float32)
 _BINS = np.arange(0, 360, 5, dtype=np.float32)
 _NOISE = np.random.default_rng(0).standard_normal((COUNT // 2, 3))
@@ -54,7 +54,12 @@ def from_centre(room: ObjectMap, clues: Sequence[Clue]) -> Poses | None:
     """For "if I stand by A and face B": from A's centre toward B's, which is what such a question means."""
     by = [room.named(clue.name) for clue in clues if clue.nearness != "any" and clue.angle is None]
     facing = [room.named(clue.name) for clue in clues if clue.nearness == "any" and clue.angle == 0]
-    if len(clues) != 2 or [len(found) for found in by] != [1] or [len(found) for found in facing] != [1] or by == facing:
+    if (
+        len(clues) != 2
+        or [len(found) for found in by] != [1]
+        or [len(found) for found in facing] != [1]
+        or by == facing
+    ):
         return None
     x, y = position = room.centres[by[0][0], :2]
     return Poses.around(x, y, float(_directions(room.centres[facing[0][0], :2] - position)), degrees=1)
@@ -71,7 +76,7 @@ def locate(room: ObjectMap, clues: tuple[Clue, ...]) -> Poses:
         chosen = room.maybe_named(clue.name)
         if clue.nearness == "by" and faces_something and tuple(chosen) not in placed:
             clue = Clue(clue.name, "by", 180, 75)  # People seldom look across what they say they stand by.
-        belief *= _fit(room, clue, chosen, positions)
+        belief *= _fit(room, clue, tuple(chosen))
         belief /= belief.sum()
     draws = np.searchsorted(belief.ravel().cumsum(dtype=float), (np.arange(COUNT) + 0.5) / COUNT)
     cells, turns = np.divmod(np.minimum(draws, belief.size - 1), len(_HEADINGS))
@@ -90,9 +95,11 @@ def _floor(room: ObjectMap) -> tuple[Floats, Floats]:
     return positions, np.exp(-((beyond / 0.45) ** 2)).astype(np.float32) + 1e-6
 
 
-def _fit(room: ObjectMap, clue: Clue, chosen: list[int], positions: Floats) -> Floats:
+@lru_cache(maxsize=128)
+def _fit(room: ObjectMap, clue: Clue, chosen: tuple[int, ...]) -> Floats:
     """(positions, headings): how well the clue holds for any of the objects that it may mean."""
-    gaps = room.gaps(positions, chosen)
+    positions = _floor(room)[0]
+    gaps = room.gaps(positions, list(chosen))
     if clue.nearness == "on":
         weights = np.exp(-((gaps / 0.15) ** 2))
     elif clue.nearness == "by":
@@ -101,7 +108,7 @@ def _fit(room: ObjectMap, clue: Clue, chosen: list[int], positions: Floats) -> F
         weights = np.exp(-gaps / (6 if clue.angle == 0 else 1.5)) * np.where(gaps > 0, 1, 0.2)
     if clue.angle is None:
         return np.asarray(weights.sum(axis=1, keepdims=True) + 1e-5)
-    bins = np.rint(_directions(room.offsets(positions, chosen)) / 5).astype(int) % len(_BINS)
+    bins = np.rint(_directions(room.offsets(positions, list(chosen))) / 5).astype(int) % len(_BINS)
     slots = bins + np.arange(len(positions))[:, None] * len(_BINS)
     lying = np.bincount(slots.ravel(), weights.ravel(), len(positions) * len(_BINS)).reshape(len(positions), -1)
     error = wrap(_BINS[:, None] - _HEADINGS - clue.angle)

@@ -86,12 +86,17 @@ class _Matcher:
         return [self._object(proposal) for proposal in self._joined(kept)]
 
     def _joined(self, kept: list[_Proposal]) -> list[_Proposal]:
-        """Joins two touching objects that are better seen as a third: a "sofa" and a "chair" may be a bed and its head."""
+        """Joins two touching objects that are better seen as a third: a "sofa" and a "chair" may be one bed."""
         for first, second in combinations(kept, 2):
             if overlap(self._bounds(first, margin=0.15), self._bounds(second, margin=0.15)) > 0:
                 whole = self._judge(np.union1d(first.points, second.points))
-                if whole.label not in (first.label, second.label) and whole.support > (first.support + second.support) / 2:
-                    return self._joined([whole, *(other for other in kept if other is not first and other is not second)])
+                if (
+                    whole.label not in (first.label, second.label)
+                    and whole.support > (first.support + second.support) / 2
+                ):
+                    return self._joined(
+                        [whole, *(other for other in kept if other is not first and other is not second)]
+                    )
         return kept
 
     def _best_seed(self, frame: int, slot: int) -> _Proposal | None:
@@ -180,7 +185,7 @@ def _distinct(found: Detections) -> list[tuple[Floats, Floats]]:
     best = found.scores.max(axis=1, initial=0)
     order = np.argsort(-best)[: np.count_nonzero(best >= FAINT)]
     boxes, scores = found.boxes[order].clip(0, 1), found.scores[order]
-    kept = []
+    kept: list[tuple[Floats, Floats]] = []
     while len(boxes) and len(kept) < _BOXES:
         same = overlap(boxes[0], boxes) > 0.65
         same[0] = True

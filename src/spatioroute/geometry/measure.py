@@ -10,13 +10,14 @@ from spatioroute.geometry.locate import COUNT, Poses, from_centre, locate, wrap
 from spatioroute.geometry.objects import Object, ObjectMap
 from spatioroute.geometry.phrases import normalise
 from spatioroute.geometry.queries import Query, read_question
-from spatioroute.geometry.rules import RULES, Unmeasurable, Viewpoint
+from spatioroute.geometry.rules import RULES
 from spatioroute.geometry.situation import Clue, read_situation
+from spatioroute.geometry.viewpoint import Unmeasurable, Viewpoint
 
 Pose = tuple[float, float, float]
 
-AGREEMENT = 0.65  # The share of the asker's possible poses that must give one answer.
-WARY_AGREEMENT = 0.75  # The same, when the situation names something that the map lacks.
+AGREEMENT = 0.6  # The share of the asker's possible poses that must give one answer.
+WARY_AGREEMENT = 0.7  # The same, when the situation names something that the map lacks, or the pose is exact.
 _MOST_CLUES = 8
 
 
@@ -29,28 +30,32 @@ class Measurement:
     origin: str
 
 
-def measure(map_with: Callable[[list[str]], ObjectMap], question: str, situation: str = "", pose: Pose | None = None) -> Measurement | None:
-    """`map_with(names)` gives a map that has looked for those names. It is called only for a question that is understood."""
+def measure(
+    map_with: Callable[[list[str]], ObjectMap], question: str, situation: str = "", pose: Pose | None = None
+) -> Measurement | None:
+    """`map_with(names)` gives a map that has looked for those names. Only a question that is understood calls it."""
     if (query := read_question(question)) is None:
         return None
     supposed = read_situation(query.situation)
     if query.situation and not supposed:
         return None
-    clues = (supposed or (() if pose else read_situation(normalise(situation))))[:_MOST_CLUES]
+    pose = None if query.hypothetical else pose
+    stated = () if query.hypothetical else read_situation(normalise(situation))
+    clues = () if pose else (*supposed, *stated)[:_MOST_CLUES]
     room = map_with([*query.names, *(clue.name for clue in clues)])
     known = tuple(clue for clue in clues if _is_mapped(room, clue, query))
     # What lies in a direction may be something that the map lacks, so that needs a map with all that was named.
-    if not room.objects or (len(known) < len(clues) and (supposed or query.kind == "what")):
+    if not room.objects or (len(known) < len(clues) and (query.hypothetical or query.kind == "what")):
         return None
-    view = Viewpoint(room, lambda: _poses(room, query, known, None if supposed else pose))
+    view = Viewpoint(room, lambda: _poses(room, query, known, pose))
     try:
         votes = RULES[query.kind](view, query)
     except Unmeasurable:
         return None
     answer, agreeing = Counter(votes.tolist()).most_common(1)[0]
-    if not answer or agreeing < COUNT * (AGREEMENT if len(known) == len(clues) else WARY_AGREEMENT):
+    if not answer or agreeing < COUNT * (AGREEMENT if len(known) == len(clues) and not pose else WARY_AGREEMENT):
         return None
-    return _explained(view, query, answer, (votes == answer).tolist(), None if supposed else pose)
+    return _explained(view, query, answer, (votes == answer).tolist(), pose)
 
 
 def pose_from(map_with: Callable[[list[str]], ObjectMap], situation: str) -> Pose | None:
@@ -61,7 +66,9 @@ def pose_from(map_with: Callable[[list[str]], ObjectMap], situation: str) -> Pos
         return None
     poses = locate(room, known)
     typical = poses.typical([True] * COUNT)
-    alike = (np.abs(wrap(poses.headings - poses.headings[typical])) < 35) & (np.linalg.norm(poses.positions - poses.positions[typical], axis=1) < 1.5)
+    alike = (np.abs(wrap(poses.headings - poses.headings[typical])) < 35) & (
+        np.linalg.norm(poses.positions - poses.positions[typical], axis=1) < 1.5
+    )
     return poses.pose(typical) if alike.mean() >= AGREEMENT else None
 
 
@@ -77,16 +84,20 @@ def describe_object(room: ObjectMap, number: int, pose: Pose | None) -> str:
 
 
 def _is_mapped(room: ObjectMap, clue: Clue, query: Query) -> bool:
-    """ "The armchair" may be one of the map's chairs. But facing "the closet door", and asking for "the door", it is another."""
+    """An "armchair" may be a mapped chair. But to face a "closet door" and ask for "the door" takes two."""
     maybe = room.maybe_named(clue.name)
-    return bool(room.named(clue.name)) or (bool(maybe) and not (len(maybe) == 1 and maybe in map(room.named, query.names)))
+    return bool(room.named(clue.name)) or (
+        bool(maybe) and not (len(maybe) == 1 and maybe in map(room.named, query.names))
+    )
 
 
 def _poses(room: ObjectMap, query: Query, clues: tuple[Clue, ...], pose: Pose | None) -> Poses:
     if pose:
         poses = Poses.around(*pose)
     elif clues:
-        poses = (from_centre(room, clues) if query.situation else None) or locate(room, (*clues, *_implied(room, query)))
+        poses = (from_centre(room, clues) if query.hypothetical else None) or locate(
+            room, (*clues, *_implied(room, query))
+        )
     else:
         raise Unmeasurable
     return replace(poses, headings=poses.headings + query.turn)
@@ -97,7 +108,11 @@ def _implied(room: ObjectMap, query: Query) -> list[Clue]:
     placed = [(noun.name, noun.where, 0.01) for noun in (*query.nouns, query.anchor) if noun and noun.where]
     if query.where and query.kind in ("count", "parity", "divisible"):
         placed.append((query.nouns[0].name, query.where, 0.1))
-    return [Clue(name, "any", where.angle, where.reach / 2, doubt) for name, where, doubt in placed if room.maybe_named(name)]
+    return [
+        Clue(name, "any", where.angle, where.reach / 2, doubt)
+        for name, where, doubt in placed
+        if room.maybe_named(name)
+    ]
 
 
 def _explained(view: Viewpoint, query: Query, answer: str, agreeing: Sequence[bool], given: Pose | None) -> Measurement:
@@ -106,5 +121,7 @@ def _explained(view: Viewpoint, query: Query, answer: str, agreeing: Sequence[bo
         typical = view.used.typical(agreeing)
         pose = (given[0], given[1], given[2] + query.turn) if given else view.used.pose(typical)
     numbers = list(dict.fromkeys(int(n) for picks in view.picks for n in picks[typical] if n >= 0))
-    evidence = "; ".join(describe_object(view.room, number, pose) for number in numbers) or "none lies in that direction"
+    evidence = (
+        "; ".join(describe_object(view.room, number, pose) for number in numbers) or "none lies in that direction"
+    )
     return Measurement(answer, evidence, [view.room.objects[number] for number in numbers], pose, view.room.origin)

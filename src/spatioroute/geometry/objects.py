@@ -50,7 +50,7 @@ class ObjectMap:
         return index
 
     def named(self, name: str) -> list[int]:
-        """The objects that certainly go by this name. "Chairs" takes in office chairs, but "red chairs" takes no "chair"."""
+        """The objects that surely go by this name. "Chairs" takes in office chairs; "red chairs" takes no "chair"."""
         return self._by_name.get(canonical(name), [])
 
     def maybe_named(self, name: str) -> list[int]:

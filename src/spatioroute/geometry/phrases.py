@@ -11,7 +11,7 @@ _STOP = (
     "against across around toward towards away through within left right front back ahead forward backward "
     "directly immediately also just very some any another both all each odd even true false o'clock side direction "
     "located situated closer closest nearer nearest farther farthest further furthest divided divisible now "
-    "exactly before after because about please total outside inside opposite far apart you we he she they"
+    "exactly before after because about please total outside inside opposite far apart you we he she they straight dead"
 )
 _NOT_NAMES = frozenset([*_STOP.split(), *_HOURS.split()])
 _ING_NOUN = re.compile(
@@ -22,15 +22,33 @@ _ING_NOUN = re.compile(
 _WORD = r"(?-i:[^\W\d_a-z]+(?:'S)?)\b"
 NAME = rf"{_WORD}(?: {_WORD}){{0,3}}"
 
-_SIDE = r"(?:(?:front|back|rear) (?:left|right)|(?:left|right) (?:front|back)|left|right|front|back|rear|behind|\d\d? o'clock)"
-_TOWARDS = rf"(?:on|to|at|in|by) (?:my |the |(?=\d))(?:(?:far|direct|immediate) )?{_SIDE}(?: hand| foot)?(?: side)?(?: direction)?(?: of me| from me)?"
+_SIDE = r"(?:front|back|rear) (?:left|right)|(?:left|right) (?:front|back)|left|right|front|back|rear|behind"
+_TOWARDS = (
+    rf"(?:on|to|at|in|by) (?:my |the |(?=\d))(?:(?:far|direct|immediate) )?(?:{_SIDE}|\d\d? o'clock)"
+    r"(?: hand| foot)?(?: side)?(?: direction)?(?: of me| from me)?(?:,? (?:in front of me|behind me))?"
+)
+_ALONG = (
+    r"(?:in front|ahead|behind)(?: of me| me| my back|(?! (?:the|an?|it|my)\b))"
+    r"(?:,? (?:and )?(?:on|to) (?:the|my) (?:left|right)(?!(?: side)? (?:is|are|there)\b))?"
+)
 # A direction from the speaker. "To the left of the bed" is not one.
 DIRECTION = (
-    rf"(?:(?:directly|immediately|right|straight|just|somewhere) )?"
-    rf"(?:(?:in front|ahead|behind)(?: of me| me| my back|(?! (?:the|an?|it|my)\b))(?:,? (?:and )?(?:on|to) (?:the|my) (?:left|right))?"
-    rf"|{_TOWARDS}(?:,? (?:in front of me|behind me))?|(?:left|right) of me|(?:that )?i am facing)\b(?! of\b| (?:left|right|front|back|side|hand|foot)\b)"
+    r"(?:(?:directly|immediately|right|straight|dead|just|somewhere) )?"
+    rf"(?:{_ALONG}|{_TOWARDS}|(?:left|right) of me|(?:that )?i am facing)\b"
+    r"(?! of\b| (?:left|right|front|back|side|hand|foot)\b)"
 )
-ANGLES = {"left": 90, "right": -90, "forward": 0, "front": 0, "ahead": 0, "facing": 0, "back": 180, "behind": 180, "backward": 180, "rear": 180}
+ANGLES = {
+    "left": 90,
+    "right": -90,
+    "forward": 0,
+    "front": 0,
+    "ahead": 0,
+    "facing": 0,
+    "back": 180,
+    "behind": 180,
+    "backward": 180,
+    "rear": 180,
+}
 
 
 @dataclass(frozen=True)
@@ -70,5 +88,5 @@ def sector(phrase: str) -> Sector:
     across, along = next((a for a in angles if abs(a) == 90), None), next((a for a in angles if abs(a) != 90), None)
     if across is not None and along is not None:
         return Sector(across * (1.5 if along else 0.5), 45)
-    narrow = "facing" in words or re.search(r"direct|straight|immediate", phrase)
+    narrow = "facing" in words or re.search(r"direct|straight|immediate|dead|^right [ai]", phrase)
     return Sector(across or along or 0, 40 if narrow else 65)

@@ -22,7 +22,9 @@ _SIDE = 960
 _UNSCALED_DEPTH = 2.5  # With no scale, the median depth is set to this, so that sizes suit the keyframe selectors.
 
 
-def reconstruct(scene: Scene, out: Path, depth_model: Callable[[Image.Image], Floats] | None, frames: int | None = None) -> dict[str, Any]:
+def reconstruct(
+    scene: Scene, out: Path, depth_model: Callable[[Image.Image], Floats] | None, frames: int | None = None
+) -> dict[str, Any]:
     """Writes `out` whole or not at all, and returns its record. Frames that cannot be placed get a lost pose."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise SpatioRouteError(f"{out} is not empty. Choose another --out, or delete it.")
@@ -46,8 +48,19 @@ def reconstruct(scene: Scene, out: Path, depth_model: Callable[[Image.Image], Fl
             scale, depths = align(placed, _predict(depth_model, pictures, placed))
         else:
             depths = [_sparse(frame, scale, pictures[0].size) if frame else None for frame in placed]
-        _save(folder, names, intrinsics, _upright(placed, scale, depths, Lens.of(intrinsics, pictures[0].size), bool(depth_model)), depths)
-        record = {"format": RECONSTRUCTION_FORMAT, "metric": bool(depth_model), "frames": list(images), "placed": len(solved)}
+        _save(
+            folder,
+            names,
+            intrinsics,
+            _upright(placed, scale, depths, Lens.of(intrinsics, pictures[0].size), bool(depth_model)),
+            depths,
+        )
+        record = {
+            "format": RECONSTRUCTION_FORMAT,
+            "metric": bool(depth_model),
+            "frames": list(images),
+            "placed": len(solved),
+        }
         write_json(folder / RECONSTRUCTION_FILE, record)
         folder.replace(out)
     return record
@@ -59,14 +72,22 @@ def align(placed: Sequence[Placed | None], predicted: Sequence[Floats | None]) -
     A depth model's scale wanders from frame to frame. The median over frames sets the scene's
     scale, and each frame's depth is then rescaled to its own sparse points.
     """
-    ratios = [np.nan if frame is None or depth is None else _ratio(frame, depth) for frame, depth in zip(placed, predicted, strict=True)]
+    ratios = [
+        np.nan if frame is None or depth is None else _ratio(frame, depth)
+        for frame, depth in zip(placed, predicted, strict=True)
+    ]
     if not np.isfinite(ratios).any():
         raise SpatioRouteError("The depth model gave no usable depth. Name another, or pass --depth-model none.")
     scale = float(np.nanmedian(ratios))
-    return scale, [None if depth is None or np.isnan(ratio) else depth * (scale / ratio) for depth, ratio in zip(predicted, ratios, strict=True)]
+    return scale, [
+        None if depth is None or np.isnan(ratio) else depth * (scale / ratio)
+        for depth, ratio in zip(predicted, ratios, strict=True)
+    ]
 
 
-def _predict(model: Callable[[Image.Image], Floats], images: list[Image.Image], placed: list[Placed | None]) -> list[Floats | None]:
+def _predict(
+    model: Callable[[Image.Image], Floats], images: list[Image.Image], placed: list[Placed | None]
+) -> list[Floats | None]:
     depths = []
     for number, (image, frame) in enumerate(zip(images, placed, strict=True), 1):
         log.info("Estimating the depth of frame %d of %d", number, len(images))
@@ -107,4 +128,6 @@ def _save(folder: Path, names: list[str], intrinsics: Floats, poses: Floats, dep
         np.savetxt(folder / "pose" / f"{name}.txt", np.where(np.isnan(pose), -np.inf, pose), "%.6f")
         if depth is not None:
             millimetres = np.rint(to_metres(depth) * 1000)
-            Image.fromarray(np.where(millimetres < 65535, millimetres, 0).astype(np.uint16)).save(folder / "depth" / f"{name}.png", compress_level=1)
+            Image.fromarray(np.where(millimetres < 65535, millimetres, 0).astype(np.uint16)).save(
+                folder / "depth" / f"{name}.png", compress_level=1
+            )

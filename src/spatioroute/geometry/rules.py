@@ -2,89 +2,43 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spatioroute.geometry.locate import COUNT, Poses, wrap
-from spatioroute.geometry.names import canonical, is_described
+from spatioroute.geometry.locate import COUNT, wrap
+from spatioroute.geometry.names import canonical
 from spatioroute.geometry.objects import ObjectMap
 from spatioroute.geometry.phrases import VIEW, Sector, sector
 from spatioroute.geometry.queries import Noun, Query
+from spatioroute.geometry.viewpoint import DOUBTFUL, Flags, Unmeasurable, Viewpoint
 from spatioroute.scenes.cameras import Floats
 
 Votes = NDArray[np.str_]  # One answer a pose. "" is a close call.
-Flags = NDArray[np.bool_]
 
-DOUBTFUL = 0.35  # A less confident object makes a count a close call, and yields to a surer one of its name.
 _FOUR_WAYS = {"forward": 0.0, "left": 90.0, "right": -90.0, "backward": 180.0}
-_PER_METRE = {"centimet": ("cm", 100, 0), "cm": ("cm", 100, 0), "feet": ("ft", 3.28084, 1), "inches": ("in", 39.3701, 0)}
-
-
-class Unmeasurable(Exception):
-    """An object is missing or ambiguous, or nothing says where the asker stands."""
-
-
-@dataclass
-class Viewpoint:
-    """A map, seen from the asker's possible poses. It notes what a rule looks at, for the evidence."""
-
-    room: ObjectMap
-    locate: Callable[[], Poses]
-    used: Poses | None = None
-    picks: list[NDArray[np.intp]] = field(default_factory=list)  # (poses, n) object numbers, with -1 for none.
-
-    @property
-    def poses(self) -> Poses:
-        self.used = self.used or self.locate()
-        return self.used
-
-    def every(self, noun: Noun) -> list[int]:
-        if found := self.room.named(noun.name):
-            return found
-        raise Unmeasurable
-
-    def meant(self, noun: Noun) -> tuple[list[int], Flags]:
-        """The objects that a noun may mean, and for each pose which of them fit its words."""
-        chosen = self.room.named(noun.name) or self.room.maybe_named(noun.name)
-        # "The office chair" can be the room's only chair, but "the red chair" needs eyes.
-        if not chosen or (not self.room.named(noun.name) and (len(chosen) > 1 or is_described(noun.name))):
-            raise Unmeasurable
-        chosen = [number for number in chosen if self.room.objects[number].confidence >= DOUBTFUL] or chosen
-        fits = np.ones((COUNT, len(chosen)), bool)
-        if noun.where and len(chosen) > 1:
-            fits = self.within(chosen, noun.where, slack=15)
-        if (noun.where or noun.nearest) and len(chosen) > 1:
-            fits &= np.arange(len(chosen)) == np.where(fits, self.gaps(chosen), np.inf).argmin(axis=1)[:, None]
-        self.note(chosen, fits)
-        return chosen, fits
-
-    def only(self, noun: Noun) -> int:
-        chosen, fits = self.meant(noun)
-        if len(certain := np.flatnonzero(fits.mean(axis=0) > 0.8)) != 1:
-            raise Unmeasurable
-        return chosen[certain[0]]
-
-    def note(self, chosen: list[int], fits: Flags) -> None:
-        self.picks.append(np.where(fits, chosen, -1))
-
-    def gaps(self, chosen: list[int]) -> Floats:
-        return self.room.gaps(self.poses.positions, chosen)
-
-    def within(self, chosen: list[int], where: Sector, slack: float = 0) -> Flags:
-        off = np.abs(wrap(self.poses.bearings(self.room, chosen) - where.angle))
-        return np.asarray((off < where.reach + slack) & (self.gaps(chosen) > 0))
+_SIDES = {"left": 90.0, "right": -90.0}
+_PER_METRE = {
+    "centimet": ("cm", 100, 0),
+    "cm": ("cm", 100, 0),
+    "feet": ("ft", 3.28084, 1),
+    "inches": ("in", 39.3701, 0),
+}
 
 
 def direction(view: Viewpoint, query: Query) -> Votes:
-    options = [re.sub(r"^(?:(?:to|on|at|in) )?(?:(?:my|the) )?| of me| me| side", "", way) for way in re.split(r",? or |, ", query.detail)]
-    ways = {way.replace(" ", "-"): sector(way).angle for way in options} if query.detail else _FOUR_WAYS
+    ways = _SIDES if query.detail == "side" else _ways_in(query.detail) if query.detail else _FOUR_WAYS
     if query.anchor:  # "Left or right of the door" is my left or right only while I face the door.
         ahead = view.poses.bearings(view.room, [view.only(query.anchor)])
         if np.median(np.abs(ahead)) > 10:
             raise Unmeasurable
     return _nearest_way(view, query.nouns[0], ways)
+
+
+def _ways_in(options: str) -> dict[str, float]:
+    padding = r"^(?:(?:to|on|at|in) )?(?:(?:my|the) )?| of me| me| side| hand"
+    ways = [re.sub(padding, "", option) for option in re.split(r",? or |, ", options)]
+    return {way.replace(" ", "-"): sector(way).angle for way in ways}
 
 
 def clock(view: Viewpoint, query: Query) -> Votes:
@@ -136,7 +90,9 @@ def what(view: Viewpoint, query: Query) -> Votes:
 def compare(view: Viewpoint, query: Query) -> Votes:
     if query.anchor:
         anchor = view.only(query.anchor)
-        gaps = np.array([[min(view.room.gap_between(anchor, i) for i in view.meant(n)[0]) for n in query.nouns]] * COUNT)
+        gaps = np.array(
+            [[min(view.room.gap_between(anchor, i) for i in view.meant(n)[0]) for n in query.nouns]] * COUNT
+        )
     else:
         gaps = np.column_stack([_gap_to(view, noun) for noun in query.nouns])
     if len({canonical(noun.name) for noun in query.nouns}) < len(query.nouns):
@@ -168,7 +124,15 @@ def size(view: Viewpoint, query: Query) -> Votes:
     short, long = sorted(across)
     # The width of a door or a sofa is its longer side; a bed's or a table's is its shorter.
     width = short if canonical(view.room.objects[target].name) in ("bed", "table", "desk") else long
-    sides = {"tall": height, "height": height, "long": long, "length": long, "wide": width, "width": width, "longest": max(long, height)}
+    sides = {
+        "tall": height,
+        "height": height,
+        "long": long,
+        "length": long,
+        "wide": width,
+        "width": width,
+        "longest": max(long, height),
+    }
     if (asked := query.detail.split()[0]) in sides:
         return _all(_length(sides[asked], query.detail, digits=2))
     return _all(" x ".join(_length(side, query.detail, digits=2) for side in (long, short, height)))
@@ -225,5 +189,19 @@ def _all(answer: str) -> Votes:
 
 RULES: dict[str, Callable[[Viewpoint, Query], Votes]] = {
     rule.__name__: rule
-    for rule in (direction, clock, lies, visible, reach, what, compare, distance, size, count, parity, divisible, exists)
+    for rule in (
+        direction,
+        clock,
+        lies,
+        visible,
+        reach,
+        what,
+        compare,
+        distance,
+        size,
+        count,
+        parity,
+        divisible,
+        exists,
+    )
 }

@@ -37,11 +37,15 @@ def solve(images: Path, work: Path) -> tuple[Floats, dict[str, Placed]]:
     log.info("Finding features in %d frames", total)
     reader = colmap.ImageReaderOptions(camera_model="SIMPLE_PINHOLE", default_focal_length_factor=0.9)
     features = colmap.FeatureExtractionOptions(sift={"max_num_features": 3000, "peak_threshold": 0.004})
-    colmap.extract_features(database, images, camera_mode=colmap.CameraMode.SINGLE, reader_options=reader, extraction_options=features)
+    colmap.extract_features(
+        database, images, camera_mode=colmap.CameraMode.SINGLE, reader_options=reader, extraction_options=features
+    )
     log.info("Matching frames")
     colmap.match_sequential(database)
     log.info("Placing cameras")
-    options = colmap.IncrementalPipelineOptions(random_seed=0, min_model_size=_LEAST_FRAMES, extract_colors=False, structure_less_registration_fallback=False)
+    options = colmap.IncrementalPipelineOptions(
+        random_seed=0, min_model_size=_LEAST_FRAMES, extract_colors=False, structure_less_registration_fallback=False
+    )
     models = colmap.incremental_mapping(database, images, work, options).values()
     best = max(models, key=lambda model: model.num_reg_images(), default=None)
     placed = {image.name: _placed(best, image) for image in best.images.values() if image.has_pose} if best else {}
@@ -62,4 +66,6 @@ def _placed(model: Any, image: Any) -> Placed:
     seen = [point for point in image.points2D if point.has_point3D()]
     to_camera = np.vstack([image.cam_from_world().matrix(), [0, 0, 0, 1]])
     world = np.array([model.points3D[point.point3D_id].xyz for point in seen]).reshape(-1, 3)
-    return Placed(np.linalg.inv(to_camera), np.array([point.xy for point in seen]), world @ to_camera[2, :3] + to_camera[2, 3])
+    return Placed(
+        np.linalg.inv(to_camera), np.array([point.xy for point in seen]), world @ to_camera[2, :3] + to_camera[2, 3]
+    )

@@ -21,29 +21,47 @@ class Clue:
 
 _ARTICLE = r"(?:(?:the|an?|my|some|another|two|three|one|both) )*"
 _MENTION = re.compile(rf"\b(?P<article>{_ARTICLE})(?P<name>{NAME})")
-_AFTER = re.compile(rf"(?: (?:and|or) {_ARTICLE}{NAME}| with [\w ]{{1,30}}? (?:it|them))?(?: that| which)?(?: is| are)?(?: located| standing)?,? (?P<where>{DIRECTION})", re.I)
+_AFTER = re.compile(
+    rf"(?: (?:and|or) {_ARTICLE}{NAME}| with [\w ]{{1,30}}? (?:it|them))?(?: that| which)?(?: is| are)?"
+    rf"(?: located| standing)?,? (?P<where>{DIRECTION})",
+    re.I,
+)
 _BEFORE = re.compile(rf"\b(?P<where>{DIRECTION}),? (?:there )?(?:is|are|i have|i see|stands) $")
+_BACKED = (
+    r"back (?:is )?(?:turned )?(?:to|against)|leaning (?:my back )?(?:on|against)|(?:walk|stepp)\w+ (?:in )?through"
+)
+_FACING = (
+    r"(?:faces?|facing|watching)(?: directly)?|(?:fac|look|star|turn|point|head|walk|orient)\w* "
+    r"(?:directly |straight )?(?:at|to|towards?|out|out of|in the direction of)"
+)
+_BESIDE = (
+    r"(?:^|am |stand |stood |sit |\w+ing |seated |located |positioned |from )(?:right |just )?"
+    r"(?:by|beside|near|at|next to|close to|alongside|adjacent to|(?:in )?between)|between [\w ]+ and"
+)
 _USING = (
-    r"(?:open|clos|clean|wip|wash|us|fix|adjust|check|pull|push|water|touch|mak|organiz|empty|pack|hold|play|flush)ing|drinking from"
-    r"|(?:pick|fill)ing up|turning (?:on|off)|(?:writ|typ|work|cook|knock|draw)ing (?:on|at)|(?:reach|look)ing (?:in|into|inside)"
+    r"(?:open|clos|clean|wip|wash|us|fix|adjust|check|pull|push|water|touch|mak|organiz|empty|pack|hold|play|flush)ing"
+    r"|drinking from|(?:pick|fill)ing up|turning (?:on|off)|(?:writ|typ|work|cook|knock|draw)ing (?:on|at)"
+    r"|(?:reach|look)ing (?:in|into|inside)"
     r"|(?:throw|gett|tak|putt|grabb|plac|dropp|toss|wash)ing [\w ]{1,30} (?:from|in|into|out of|on)"
 )
-# What the words just before a noun say of it. The first match holds.
-_LEADS: list[tuple[re.Pattern[str], Nearness, float | None, float]] = [
-    (re.compile(rf"\b(?:{words}) $"), nearness, angle, spread)  # type: ignore[misc]
-    for words, nearness, angle, spread in (
-        (r"back (?:is )?(?:turned )?(?:to|against)|leaning (?:my back )?(?:on|against)|(?:walk|stepp)\w+ (?:in )?through", "by", 180, 25),
-        (r"back (?:is )?(?:facing|towards?)|away from", "any", 180, 25),
-        (r"(?:facing|face|faces|facing to|watching|(?:look|looking|staring|turned|pointing|heading|walking) (?:directly |straight )?(?:at|towards?|out|out of))(?: directly)?", "any", 0, 10),
-        (r"(?:sit|sat|seated|sitting|lying|laying|resting)(?: down)? (?:on|in)|(?:standing|am) (?:on|in)", "on", None, 0),
-        (r"(?:am|stand|standing|sitting|seated|stood)(?: right| directly)? in front of|(?:sitting|seated|sit) at", "by", 0, 45),
-        (r"(?:^|am |stand |stood |\w+ing |seated |from |^i )(?:right |just )?(?:by|beside|near|at|next to|close to|alongside|(?:in )?between)|between [\w ]+ and", "by", None, 0),
-        (_USING, "by", 0, 25),
-    )
-]
-_ENTERING = re.compile(r"\b(?:enter(?:ed|ing)|(?:walk|stepp|com)(?:ed|ing) in(?:to)?|came in(?:to)?) (?:the|this) (?:\w*room|kitchen|office)")
-_LEAVING = re.compile(r"\b(?:leav(?:e|ing)|exit(?:ing)?|(?:walk|go)ing out of) (?:the|this) (?:\w*room|kitchen|office)")
-_PART_OF = re.compile(r"\b(?:the |a |two )?(?:(?:left|right) )?(?:middle|cent(?:er|re)|edge|end|top|head|side|groups?|row|pair) of (?!me|my|mine)", re.I)
+# What the words just before a noun say of it: its nearness, angle and spread. The first match holds.
+_LEADS: dict[str, tuple[Nearness, float | None, float]] = {
+    _BACKED: ("by", 180, 25),
+    r"back (?:is )?(?:turned )?(?:facing|towards?)|away from": ("any", 180, 25),
+    _FACING: ("any", 0, 10),
+    r"(?:sit|sat|seated|sitting|lying|laying|resting|standing|am)(?: down)? (?:on|in)": ("on", None, 0),
+    r"(?:am|stand|standing|sitting|seated|stood)(?: right| directly)? in front of|(?:sitting|seated) at": ("by", 0, 45),
+    _BESIDE: ("by", None, 0),
+    _USING: ("by", 0, 25),
+}
+_ROOM = r"(?:the|this) (?:\w*room|kitchen|office)"
+_ENTERING = re.compile(rf"\b(?:enter(?:ed|ing)|(?:(?:walk|stepp|com)(?:ed|ing)|came) in(?:to)?) {_ROOM}", re.I)
+_LEAVING = re.compile(rf"\b(?:leav(?:e|ing)|exit(?:ing)?|(?:walk|go)ing out of) {_ROOM}", re.I)
+_PART_OF = re.compile(
+    r"\b(?:the |a |two )?(?:middle|cent(?:er|re)|edge|end|top|head|side|groups?|row|pair) of "
+    r"(?!me|my|mine)(?<!left side of )(?<!right side of )",
+    re.I,
+)
 _NOT_OBJECTS = re.compile(r"\b(?:walls?|floor|room|corner|hands?|face|feet|head|teeth|hair)$")
 _WITHIN_REACH = re.compile(r" within (?:\w+ )?reach", re.I)
 
@@ -53,9 +71,9 @@ def read_situation(text: str) -> tuple[Clue, ...]:
     """The clues in normalised text. A noun that the text does not place gives none."""
     text = _PART_OF.sub("", text)
     clues = [clue for mention in _MENTION.finditer(text) if (clue := _clue_in(mention, text))]
-    if _ENTERING.search(text.lower()):
+    if _ENTERING.search(text):
         clues.append(Clue("door", "by", 180, 45))
-    elif _LEAVING.search(text.lower()):
+    elif _LEAVING.search(text):
         clues.append(Clue("door", "by", 0, 45))
     return tuple(dict.fromkeys(clues))
 
@@ -65,7 +83,7 @@ def _clue_in(mention: re.Match[str], text: str) -> Clue | None:
     if _NOT_OBJECTS.search(name) or re.search(r"\b(?:no|not|without)\b(?: \w+){0,3} $", before):
         return None
     placed = _BEFORE.search(before) or _AFTER.match(text, mention.end())
-    lead = next(((nearness, angle, spread) for words, nearness, angle, spread in _LEADS if words.search(before)), None)
+    lead = next((says for words, says in _LEADS.items() if re.search(rf"\b(?:{words}) $", before)), None)
     if lead and (lead[1] is not None or not placed):
         return Clue(name, *lead)
     if not placed:

@@ -44,7 +44,7 @@ def _view(cameras: Cameras, index: int, own: Floats, points: Floats) -> tuple[ND
     def cells(local: Floats) -> tuple[Floats, NDArray[np.bool_], NDArray[np.intp]]:
         pixels = cameras.color_lens.project(local)
         column, row = np.clip(pixels * _BUFFER, 0, _BUFFER - 1).astype(np.intp).T
-        return pixels, ((pixels >= 0) & (pixels < 1)).all(axis=1), row * _BUFFER + column
+        return pixels, np.asarray(((pixels >= 0) & (pixels < 1)).all(axis=1)), row * _BUFFER + column
 
     # A cell's farthest reading, so that a chair's slats do not hide what shows between them.
     _, shown, own_cells = cells(own)

@@ -18,7 +18,14 @@ Graph = CompiledStateGraph[State, Any, Input, Output]
 def build_graph(policy: Policy, prompts: Prompts, workspace: Workspace) -> Graph:
     # Models are bound here, not passed as context: a subgraph is handed its parent's context.
     nodes = Nodes(policy, prompts, workspace)
-    steps = ["classify", *["measure"] * policy.geometry, policy.routing, "answer", *["reflect"] * policy.reflect, "extract"]
+    steps = [
+        "classify",
+        *["measure"] * policy.geometry,
+        policy.routing,
+        "answer",
+        *["reflect"] * policy.reflect,
+        "extract",
+    ]
     builder = StateGraph(State, input_schema=Input, output_schema=Output)
     for step in steps:
         builder.add_node(step, getattr(nodes, step), metadata=_shown(step, policy))

@@ -49,7 +49,9 @@ class Nodes:
         asked = state["asked"]
         if not self.workspace.can_measure(asked["scene"]):
             return _recording(state, "The scene has no depth in metres and no map, so nothing was measured.")
-        found = measure(partial(self.workspace.map, asked["scene"]), asked["question"], asked["situation"], asked["pose"])
+        found = measure(
+            partial(self.workspace.map, asked["scene"]), asked["question"], asked["situation"], asked["pose"]
+        )
         if found is None or (asked["options"] and not choose(found.answer, asked["options"]).isupper()):
             return {}
         return _recording(
@@ -73,7 +75,9 @@ class Nodes:
         reply = self.workspace.speaker("router")(convert_to_messages(turns), _SHORT_TOKENS)
         if instruction := router.instruction_in(reply.text):
             return self._from_template(state, "", instruction)
-        return self.rule(state) | _recording(state, "The router's output was unusable, so the rule's template was used.")
+        return self.rule(state) | _recording(
+            state, "The router's output was unusable, so the rule's template was used."
+        )
 
     def answer(self, state: State) -> Update:
         if self.policy.reflect:
@@ -94,7 +98,11 @@ class Nodes:
     def _from_template(self, state: State, template: str, instruction: str = "") -> Update:
         asked = state["asked"]
         options = [f"{chr(ord('A') + number)}. {option}" for number, option in enumerate(asked["options"])]
-        return {"task": from_template(self.prompts, template, "\n".join([asked["question"], *options]), asked["situation"], instruction)}
+        return {
+            "task": from_template(
+                self.prompts, template, "\n".join([asked["question"], *options]), asked["situation"], instruction
+            )
+        }
 
     def _closing(self, state: State) -> str:
         if state["asked"]["options"]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from spatioroute.models.trie import Trie
@@ -90,7 +91,7 @@ class Rows:
         if int(places.max()) >= self._capacity:
             self._capacity += _GROWTH
             for layer, pair in self._own.items():
-                keys, values = (torch.nn.functional.pad(store, (0, 0, 0, _GROWTH)) for store in pair)
+                keys, values = (pad(store, (0, 0, 0, _GROWTH)) for store in pair)
                 self._own[layer] = keys, values
         self._unseen = (torch.arange(self._capacity, device=places.device) > places[..., None])[:, :, None]
         self._slots = (torch.arange(len(places), device=places.device)[:, None] * self._capacity + places).flatten()
@@ -101,14 +102,16 @@ class Rows:
         heads, rows, capacity, width = keys.shape
         keys.view(heads, -1, width).index_copy_(1, self._slots, key.to(self._exact))
         values.view(heads, -1, width).index_copy_(1, self._slots, value)
-        grouped = (query.to(self._exact) * scale).unflatten(0, (heads, -1)).transpose(1, 2).reshape(heads, rows, -1, width)
+        grouped = (
+            (query.to(self._exact) * scale).unflatten(0, (heads, -1)).transpose(1, 2).reshape(heads, rows, -1, width)
+        )
         scores = grouped @ keys.mT
         scores.view(heads, *self._unseen.shape[:2], -1, capacity).masked_fill_(self._unseen, -torch.inf)
         if self._prefix:
             shared = grouped.flatten(1, 2) @ self._prefix[layer][0]
             scores = torch.cat([scores, shared.unflatten(1, (rows, -1))], dim=-1)
         weights = scores.softmax(-1).to(values.dtype)
-        result = weights[..., :capacity].contiguous() @ values
+        result: Tensor = weights[..., :capacity].contiguous() @ values
         if self._prefix:
             result += (weights[..., capacity:].flatten(1, 2) @ self._prefix[layer][1]).view_as(result)
         return result.view(heads, query.shape[1], -1, width).transpose(0, 1).reshape(query.shape[1], -1, width)
@@ -117,8 +120,7 @@ class Rows:
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, rough: bool) -> Tensor:
     """`rough` keeps scores in bf16, which is over twice as fast on a CPU as the fused kernel."""
     if not rough:
-        batched = (tensor[None] for tensor in (query, key, value))
-        return torch.nn.functional.scaled_dot_product_attention(*batched, mask, scale=scale, enable_gqa=True)[0]
+        return scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=scale, enable_gqa=True)[0]
     grouped = (query * scale).reshape(len(key), -1, query.shape[2])
     step = max(1, _SCORES // (grouped.shape[1] * key.shape[1]))
     results = []

@@ -109,6 +109,8 @@ def _with_mosaic(request: Request) -> Request:
     pending = [Frame.of(mosaic([frame.image for frame in request.frames]))]
     turns = []
     for turn in request.turns:
-        parts = [part if isinstance(part, str) else pending.pop() for part in turn.parts if pending or isinstance(part, str)]
+        parts = [
+            part if isinstance(part, str) else pending.pop() for part in turn.parts if pending or isinstance(part, str)
+        ]
         turns.append(Turn(turn.role, tuple(parts)))
     return replace(request, turns=tuple(turns))

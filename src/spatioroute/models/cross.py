@@ -37,4 +37,7 @@ def read_image(checkpoint: Checkpoint, tokens: Tensor, tree: Tree, frame: Frame)
     model.model(input_ids=tokens, position_ids=positions, cross_attention_mask=sees, cache=cache, kv=tree, **inputs)
     real = tiles.bool().repeat_interleave(model.model.vision_model.num_patches)
     layers = [cache.layers[layer] for layer in cache.crossing]
-    return {f"image_{kind}": torch.cat([getattr(layer, kind)[:, :, real] for layer in layers]) for kind in ("keys", "values")}
+    return {
+        f"image_{kind}": torch.cat([getattr(layer, kind)[:, :, real] for layer in layers])
+        for kind in ("keys", "values")
+    }

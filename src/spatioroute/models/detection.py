@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
-from transformers.image_transforms import center_to_corners_format
+from torchvision.ops import box_convert
 
 from spatioroute.models import attention
 from spatioroute.models.loading import load_model, pretrained
@@ -19,8 +19,14 @@ _MOST_BOXES = 576
 
 class Network:
     def __init__(self, name: str, device: str | None, open_vocabulary: bool, owl: bool) -> None:
-        kind = transformers.AutoModelForZeroShotObjectDetection if open_vocabulary else transformers.AutoModelForObjectDetection
-        self._processor = pretrained(transformers.AutoProcessor if open_vocabulary else transformers.AutoImageProcessor, name)
+        kind = (
+            transformers.AutoModelForZeroShotObjectDetection
+            if open_vocabulary
+            else transformers.AutoModelForObjectDetection
+        )
+        self._processor = pretrained(
+            transformers.AutoProcessor if open_vocabulary else transformers.AutoImageProcessor, name
+        )
         if owl:
             kernels = {"": "sdpa", "text_config": "sdpa", "vision_config": attention.NAME}
             self._model = load_model(kind, name, device, "auto", attn_implementation=kernels)
@@ -33,7 +39,7 @@ class Network:
         model = self._model
         grid = model.image_embedder(self._inputs(images=image)["pixel_values"])[0]
         features = grid.flatten(1, 2)
-        boxes = center_to_corners_format(model.box_predictor(features, grid)[0].float())
+        boxes = box_convert(model.box_predictor(features, grid)[0].float(), "cxcywh", "xyxy")
         if model.config.model_type == "owlv2":  # It pads the image to a square, and ranks its own boxes.
             kept = model.objectness_predictor(features)[0].argsort(descending=True)[:_MOST_BOXES]
             features, boxes = features[:, kept], boxes[kept] * max(image.size) / boxes.new_tensor(image.size * 2)
@@ -57,13 +63,17 @@ class Network:
         phrase = torch.where(stops, -1, stops.cumsum(0))[1:]  # Which name each token after the first belongs to.
         by_token = output.logits[0, :, 1 : len(tokens)].sigmoid()
         scores = torch.stack([by_token[:, phrase == number].amax(1) for number in range(len(names))], dim=1)
-        return _arrays(boxes=center_to_corners_format(output.pred_boxes[0]), scores=scores)
+        return _arrays(boxes=box_convert(output.pred_boxes[0], "cxcywh", "xyxy"), scores=scores)
 
     @torch.inference_mode()
     def classify(self, image: Image.Image) -> Arrays:
         size = self._processor.size
         # Enlarging a frame to 800 pixels nearly triples the work, and adds no detail.
-        native = {"shortest_edge": min(*image.size, size["shortest_edge"]), "longest_edge": size["longest_edge"]} if size.get("shortest_edge") and size.get("longest_edge") else size
+        native = (
+            {"shortest_edge": min(*image.size, size["shortest_edge"]), "longest_edge": size["longest_edge"]}
+            if size.get("shortest_edge") and size.get("longest_edge")
+            else size
+        )
         output = self._model(**self._inputs(images=image, size=native))
         output.logits, output.pred_boxes = output.logits.float(), output.pred_boxes.float()
         found = self._processor.post_process_object_detection(output, threshold=0.3, target_sizes=[(1, 1)])[0]

@@ -16,7 +16,9 @@ from spatioroute.scenes.frames import Frame
 
 _RETRIES = 4
 _KEY_VARIABLES = ("OPENAI_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY", "SPATIOROUTE_API_KEY")
-_IMAGE_CAP = re.compile(r"(at most|too many|maximum|more than|only|limit|exceed).{0,60}image|image.{0,60}(limit|exceed)", re.I)
+_IMAGE_CAP = re.compile(
+    r"(at most|too many|maximum|more than|only|limit|exceed).{0,60}image|image.{0,60}(limit|exceed)", re.I
+)
 _FEWER_IMAGES = "Lower --frames, or raise the server's image limit (in vLLM: --limit-mm-per-prompt)."
 
 
@@ -27,11 +29,17 @@ def is_hosted(name: str) -> bool:
 def connect(name: str, settings: Settings, base_url: str | None) -> BaseChatModel:
     """The client for openai:NAME, gemini:NAME, or any NAME at an OpenAI-compatible `base_url`."""
     provider, _, model = name.partition(":") if is_hosted(name) else ("", "", name)
-    options = {"model": model, "temperature": settings.temperature, "max_retries": _RETRIES, "timeout": settings.timeout}
-    client: BaseChatModel
+    options = {
+        "model": model,
+        "temperature": settings.temperature,
+        "max_retries": _RETRIES,
+        "timeout": settings.timeout,
+    }
     if provider == "gemini":
         gemini = require("langchain_google_genai", "gemini")
-        client = gemini.ChatGoogleGenerativeAI(api_key=_key("GOOGLE_API_KEY", "GEMINI_API_KEY"), **options)
+        client: BaseChatModel = gemini.ChatGoogleGenerativeAI(
+            api_key=_key("GOOGLE_API_KEY", "GEMINI_API_KEY"), **options
+        )
     else:
         # OpenAI's key goes only to a model named as OpenAI's, never to whatever server is at a URL.
         key = os.environ.get("SPATIOROUTE_API_KEY") if base_url else None
@@ -101,7 +109,9 @@ class Remote:
 
     def _redact(self, text: str) -> str:
         secrets = [os.environ.get(variable) for variable in _KEY_VARIABLES]
-        secrets += [value.get_secret_value() for value in vars(self._chat).values() if hasattr(value, "get_secret_value")]
+        secrets += [
+            value.get_secret_value() for value in vars(self._chat).values() if hasattr(value, "get_secret_value")
+        ]
         for secret in [*secrets, urlsplit(self._base_url or "").password]:
             if secret and secret != "none":
                 text = text.replace(secret, "[key]")

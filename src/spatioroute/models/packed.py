@@ -31,7 +31,9 @@ class GatedMLP(nn.Module):
         self.gate.then = ("swish", "")
 
     def forward(self, x: torch.Tensor) -> Any:
-        return self.down(torch.ops.mkldnn._linear_pointwise.binary(x, self.gate(x), self.up.packed, self.up.bias, "mul"))
+        return self.down(
+            torch.ops.mkldnn._linear_pointwise.binary(x, self.gate(x), self.up.packed, self.up.bias, "mul")
+        )
 
 
 class PatchProjection(nn.Module):
@@ -55,7 +57,9 @@ def speed_up(model: Any) -> None:
         elif isinstance(module, nn.Conv3d) and name.endswith("patch_embed.proj"):
             model.set_submodule(name, PatchProjection(module))
     for name, module in list(model.named_modules()):
-        if isinstance(getattr(module, "gate_proj", None), PackedLinear) and isinstance(module.act_fn, SiLUActivation | nn.SiLU):
+        if isinstance(getattr(module, "gate_proj", None), PackedLinear) and isinstance(
+            module.act_fn, SiLUActivation | nn.SiLU
+        ):
             model.set_submodule(name, GatedMLP(module))
         first, activation = getattr(module, "fc1", None), getattr(module, "activation_fn", None)
         if isinstance(first, PackedLinear) and isinstance(activation, GELUTanh):

@@ -59,7 +59,11 @@ class Prefixes:
             return Prefix({}, 0, 0)
         stored = self._cached(self.key(prompt), lambda: self._encode(prompt))
         layers = dict(zip(stored["layers"].tolist(), zip(stored["keys"], stored["values"], strict=True), strict=True))
-        image = ImageCache(self._checkpoint, stored["image_keys"], stored["image_values"]) if "image_keys" in stored else None
+        image = (
+            ImageCache(self._checkpoint, stored["image_keys"], stored["image_values"])
+            if "image_keys" in stored
+            else None
+        )
         return Prefix(layers, stored["keys"].shape[2], int(stored["next_position"]), image)
 
     def _cached(self, name: str, build: Callable[[], Tensors]) -> Tensors:
@@ -109,7 +113,7 @@ class Prefixes:
             return torch.arange(inputs.shape[1], device=inputs.device)[None]
         positions: Tensor = self._checkpoint.model.model.get_rope_index(
             inputs,
-            mm_token_type_ids=(inputs == self._image_token).int(),
+            mm_token_type_ids=inputs.eq(self._checkpoint.processor.image_token_id).int(),
             image_grid_thw=torch.cat([image["grid"] for image in seen]),
         )[0]
         return positions

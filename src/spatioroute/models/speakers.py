@@ -13,7 +13,6 @@ from spatioroute.models.hosted import Remote, connect, is_hosted, public_url
 from spatioroute.models.settings import Settings
 
 
-
 class Speaker(Protocol):
     @property
     def name(self) -> str: ...

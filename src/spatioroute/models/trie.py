@@ -17,7 +17,7 @@ class Trie:
     def of(cls, sequences: Sequence[Sequence[int]]) -> "Trie":
         trie = cls([], [], [], [[] for _ in sequences])
         path: list[int] = []
-        for index in sorted(range(len(sequences)), key=sequences.__getitem__):
+        for index in sorted(range(len(sequences)), key=lambda index: tuple(sequences[index])):
             sequence = sequences[index]
             differing = (i for i, node in enumerate(path[: len(sequence)]) if trie.tokens[node] != sequence[i])
             shared = next(differing, min(len(path), len(sequence)))

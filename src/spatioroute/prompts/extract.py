@@ -12,7 +12,9 @@ _MAX_CHARACTERS = 4000
 _AUXILIARY = r"(?:is|are|am|was|were|can|could|do|does|did|will|would|should|has|have)"
 _NUMBER = rf"\d+|{'|'.join(DIGITS)}"
 _NEGATION = re.compile(r"\b(?:no|not|cannot|never|unable|none)\b|n't\b")
-_UNSURE = re.compile(r"\b(?:sorry|unclear|impossible to|(?:not|cannot|can't|unable to) (?:be )?(?:provide|determine|tell))")
+_UNSURE = re.compile(
+    r"\b(?:sorry|unclear|impossible to|(?:not|cannot|can't|unable to) (?:be )?(?:provide|determine|tell))"
+)
 _COLORS = (
     r"(?:(?:light|dark) )?(?:black|white|gr[ae]y|red|orange|yellow|green|blue|purple|pink|brown|beige|tan|silver|"
     r"gold|cream|teal|maroon)"
@@ -57,7 +59,9 @@ def choose(text: str, options: Sequence[str]) -> str:
     letters = [chr(ord("A") + index) for index in range(len(options))]
     said = _plain(" ".join(_sentences(text)[:1]))
     exact = [letter for letter, option in zip(letters, options, strict=True) if _plain(option) == said]
-    named = re.match(r"(?i:.*answer(?: is|:))?[\s*(]*(?i:option )?([A-Z](?! [a-z])|[a-z](?! ))\b", text.strip(), re.DOTALL)
+    named = re.match(
+        r"(?i:.*answer(?: is|:))?[\s*(]*(?i:option )?([A-Z](?! [a-z])|[a-z](?! ))\b", text.strip(), re.DOTALL
+    )
     if exact:
         return exact[0]
     if named and named[1].upper() in letters:
@@ -79,7 +83,9 @@ def _sentences(text: str) -> list[str]:
 
 
 def _is_sentence(text: str) -> bool:
-    return bool(re.search(rf"\b(?:{_AUXILIARY}|cannot|you|it's|there's|shows?|appears?|seems?)\b", text)) and " " in text
+    return (
+        bool(re.search(rf"\b(?:{_AUXILIARY}|cannot|you|it's|there's|shows?|appears?|seems?)\b", text)) and " " in text
+    )
 
 
 def _from_phrase(question: str, phrase: str) -> str:
@@ -148,7 +154,9 @@ def _option(question: str, sentences: list[str]) -> str | None:
 def _verdict(question: str, sentences: list[str]) -> str | None:
     if match := re.match(r"(yes|no)(?:,|$| (?:it|there|you|i|the)\b)", sentences[0]):
         return match[1]
-    polar = re.search(rf"(?:^|[,.;] ){_AUXILIARY}\b", question) and not re.search(r"\b(?:what|which|where|how)\b", question)
+    polar = re.search(rf"(?:^|[,.;] ){_AUXILIARY}\b", question) and not re.search(
+        r"\b(?:what|which|where|how)\b", question
+    )
     if not polar or _options(question) or _UNSURE.search(sentences[0]) or _is_description(sentences[0]):
         return None
     return "no" if _NEGATION.search(sentences[0]) else "yes"
@@ -165,15 +173,21 @@ def _attribute(question: str, sentences: list[str]) -> str | None:
         made = re.search(r"\bmade (?:out )?(?:of|from) (.+)", sentences[0])
         return _head_phrase(made[1]) if made and re.search(r"\bmade\b|material", question) else None
     stated = re.search(rf"{_COPULA} (?:\w+ ){{0,2}}?({values})\b", sentences[0])
-    return stated[1] if stated else _only([v for v in re.findall(rf"\b(?:{values})\b", sentences[0]) if v not in question])
+    return (
+        stated[1] if stated else _only([v for v in re.findall(rf"\b(?:{values})\b", sentences[0]) if v not in question])
+    )
 
 
 def _direction(question: str, sentences: list[str]) -> str | None:
-    if not re.search(r"\b(?:wh(?:ich|at) (?:direction|way|side)|where|how (?:\w+ ){1,4}(?:turn|get|go|move))\b", question):
+    if not re.search(
+        r"\b(?:wh(?:ich|at) (?:direction|way|side)|where|how (?:\w+ ){1,4}(?:turn|get|go|move))\b", question
+    ):
         return None
     for sentence in sentences[:2]:
         if "where" in question:  # "Left of the desk" is a place, not a direction from the asker.
-            sentence = re.sub(r"\b(?:left|right)(?: side)? of (?!you|me|the (?:image|room|frame|picture))", "", sentence)
+            sentence = re.sub(
+                r"\b(?:left|right)(?: side)? of (?!you|me|the (?:image|room|frame|picture))", "", sentence
+            )
         if found := _only([name for name, words in _DIRECTIONS.items() if re.search(rf"\b(?:{words})\b", sentence)]):
             return found
     return None
@@ -191,7 +205,11 @@ def _thing(question: str, sentences: list[str]) -> str | None:
     introduced = re.findall(r"\b(?:an?|the|some) (?=(.+))", sentence)
     nouns = [rest for rest in complements if re.match(r"(?:an?|the|some) ", rest)] + introduced + complements
     phrases = (_head_phrase(re.sub(r"^(?:an?|the|some) ", "", rest)) for rest in nouns)
-    new = (p for p in phrases if p and p.split()[-1].rstrip("s") not in asked and not re.search(r"\b(?:your?|left|right)\b", p))
+    new = (
+        p
+        for p in phrases
+        if p and p.split()[-1].rstrip("s") not in asked and not re.search(r"\b(?:your?|left|right)\b", p)
+    )
     return re.sub(rf"^(?:(?:{_COLORS}|small|large|wooden) )+", "", next(new, "")) or None
 
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -24,7 +24,7 @@ class FramesLostError(SpatioRouteError):
 class Frame:
     """An image named by its content, so that messages and checkpoints need only hold the name."""
 
-    _alive: WeakValueDictionary[str, "Frame"] = WeakValueDictionary()
+    _alive: ClassVar[WeakValueDictionary[str, "Frame"]] = WeakValueDictionary()
     id: str
     image: Image.Image
 

@@ -61,8 +61,9 @@ class Library:
         places = [*(self._places(self.data, name) if self.data else []), Path(name).expanduser()]
         if name.strip() and (found := next((p for p in places if os.path.exists(p)), None)):  # noqa: PTH110
             return found
+        looked = ", ".join(map(str, dict.fromkeys([*places[:3], places[-1]])))
         raise SceneNotFoundError(
-            f"Scene {name!r} was not found. Looked for: {', '.join(map(str, dict.fromkeys([*places[:3], places[-1]])))}. "
+            f"Scene {name!r} was not found. Looked for: {looked}. "
             "Give a path, `demo`, or an id under --data. SQA3D's videos are in Zenodo record 7792397, "
             "and its full scans come from ScanNet, under ScanNet's terms."
         )

@@ -17,7 +17,7 @@ _TURNS = {
     (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
     (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
 }
-_BT2020_TO_BT709 = np.float32([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
+_BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], "f4")
 
 
 def to_picture(frame: av.VideoFrame, stream: av.VideoStream, side: int | None) -> Image.Image:
@@ -25,7 +25,7 @@ def to_picture(frame: av.VideoFrame, stream: av.VideoStream, side: int | None) -
     width, height = frame.width * float(stream.sample_aspect_ratio or 1), frame.height
     scale = min(1, side / max(width, height)) if side else 1
     size = max(1, round(width * scale)), max(1, round(height * scale))
-    image = frame.reformat(*size, "rgb24", interpolation="BICUBIC").to_image()
+    image = Image.fromarray(frame.reformat(*size, "rgb24", interpolation="BICUBIC").to_ndarray())
     if frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67):
         image = _tone_map(image, perceptual=frame.color_trc == ColorTrc.SMPTE2084)
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:

@@ -9,7 +9,9 @@ from spatioroute.scenes.library import SceneNotFoundError
 
 
 def offered(workspace: Workspace) -> list[str]:
-    return [name for name in sorted({*workspace.library.names(), *workspace.atlas.scenes}) if _is_offered(workspace, name)]
+    return [
+        name for name in sorted({*workspace.library.names(), *workspace.atlas.scenes}) if _is_offered(workspace, name)
+    ]
 
 
 def checked(workspace: Workspace, name: str) -> str:
@@ -40,6 +42,8 @@ def _links_out(folder: Path, root: Path, seen: set[Path]) -> bool:
     for entry in os.scandir(folder):
         if entry.is_symlink() or entry.is_dir():
             target = Path(os.path.realpath(entry))
-            if not target.is_relative_to(root) or (target.is_dir() and target not in seen and _links_out(target, root, seen)):
+            if not target.is_relative_to(root) or (
+                target.is_dir() and target not in seen and _links_out(target, root, seen)
+            ):
                 return True
     return False

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.geometry.measure import Pose, describe_object, pose_from
 from spatioroute.geometry.objects import ObjectMap
-from spatioroute.geometry.rules import DOUBTFUL
+from spatioroute.geometry.viewpoint import DOUBTFUL
 from spatioroute.graph.state import MAX_CHARACTERS, Answer, Failure
 from spatioroute.graph.workspace import SIDE, Workspace
 from spatioroute.scenes.frames import Frame
@@ -33,8 +33,13 @@ class Standing(BaseModel):
 
 
 SceneName = Annotated[str, Field(description="A name from list_scenes.", max_length=500)]
-Thing = Annotated[str, Field(description='A name such as "chair", or one object, such as "chair 2".', min_length=1, max_length=80)]
-Situation = Annotated[str, Field(description='Where the asker is, in words: "I am at the table, facing the TV."', max_length=MAX_CHARACTERS)]
+Thing = Annotated[
+    str, Field(description='A name such as "chair", or one object, such as "chair 2".', min_length=1, max_length=80)
+]
+Situation = Annotated[
+    str,
+    Field(description='Where the asker is, in words: "I am at the table, facing the TV."', max_length=MAX_CHARACTERS),
+]
 MaybePose = Annotated[Standing | None, Field(description="Where the asker is, if known exactly.")]
 
 
@@ -47,10 +52,21 @@ class Asker(Protocol):
 def scene_tools(agent: Asker) -> list[BaseTool]:
     """Tools that reach the demo, the scenes under the agent's `data`, and those added with `add_scene`."""
     box = _Toolbox(agent)
-    methods = (box.list_scenes, box.ask_scene, box.list_objects, box.locate_object, box.count_objects, box.measure_distance, box.look_at_object)
+    methods = (
+        box.list_scenes,
+        box.ask_scene,
+        box.list_objects,
+        box.locate_object,
+        box.count_objects,
+        box.measure_distance,
+        box.look_at_object,
+    )
     return [
         StructuredTool.from_function(
-            _reporting(method), response_format="content_and_artifact", handle_tool_error=True, handle_validation_error=_bad_arguments
+            _reporting(method),
+            response_format="content_and_artifact",
+            handle_tool_error=True,
+            handle_validation_error=_bad_arguments,
         )
         for method in methods
     ]
@@ -87,7 +103,9 @@ class _Toolbox:
         room, (numbers,) = self._find(scene, name)
         where = _pose(pose) or pose_from(functools.partial(self._workspace.map, scene), situation)
         if where is None:
-            raise SpatioRouteError("Give a pose, or a situation that names what the asker stands by and faces (see list_objects).")
+            raise SpatioRouteError(
+                "Give a pose, or a situation that names what the asker stands by and faces (see list_objects)."
+            )
         return _brief(_described(room, number, where) for number in numbers), _records(room, numbers) | {"pose": where}
 
     def count_objects(self, scene: SceneName, name: Thing) -> Reply:
@@ -100,14 +118,19 @@ class _Toolbox:
     def measure_distance(self, scene: SceneName, first: Thing, second: Thing) -> Reply:
         """Measure the gap in metres between two objects. Where there are several, the nearest pair comes first."""
         room, groups = self._find(scene, first, second)
-        gaps = sorted((round(room.gap_between(a, b), 2), _label(room, a), _label(room, b)) for a, b in product(*groups) if a != b)
+        gaps = sorted(
+            (round(room.gap_between(a, b), 2), _label(room, a), _label(room, b)) for a, b in product(*groups) if a != b
+        )
         if not gaps:
             raise SpatioRouteError("Those are the same object.")
         pairs = [{"first": a, "second": b, "metres": gap} for gap, a, b in gaps]
         return _brief(f"{a} to {b}: {gap} m" for gap, a, b in gaps), {"distances": pairs}
 
     def look_at_object(
-        self, scene: SceneName, name: Thing, question: Annotated[str, Field(description="Asked of that frame alone.")] = ""
+        self,
+        scene: SceneName,
+        name: Thing,
+        question: Annotated[str, Field(description="Asked of that frame alone.")] = "",
     ) -> Reply:
         """Find the frame that best shows an object, and optionally ask a question about that frame."""
         room, (numbers,) = self._find(scene, name)
@@ -119,11 +142,16 @@ class _Toolbox:
         image = source.read([index], SIDE)[index]
         text, record = self._ask([{"scene": Scene([image]), "question": question}]) if question.strip() else ("", {})
         picture = {"frame": index, "image": {"base64": Frame.of(image).jpeg, "mime_type": "image/jpeg"}}
-        return f"Frame {index} shows {_label(room, seen[0])} best. {text}".strip(), _records(room, seen[:1]) | picture | record
+        return f"Frame {index} shows {_label(room, seen[0])} best. {text}".strip(), _records(
+            room, seen[:1]
+        ) | picture | record
 
     def _ask(self, questions: list[dict[str, Any]]) -> Reply:
         outcomes = self._agent.batch(questions)
-        lines = [f"{asked['question'][:200]} {_said(outcome)}".strip() for asked, outcome in zip(questions, outcomes, strict=True)]
+        lines = [
+            f"{asked['question'][:200]} {_said(outcome)}".strip()
+            for asked, outcome in zip(questions, outcomes, strict=True)
+        ]
         if all(isinstance(outcome, Failure) for outcome in outcomes):
             raise SpatioRouteError("\n".join(lines))
         return "\n".join(lines), {"answers": [outcome.model_dump(mode="json") for outcome in outcomes]}
@@ -137,7 +165,9 @@ class _Toolbox:
             groups.append(one if name.strip()[-1:].isdigit() else room.named(kind))
             if not groups[-1]:
                 known = ", ".join(sorted({found.name for found in room.objects}))
-                raise SpatioRouteError(f"The map has no {name!r}, which does not prove that there is none. It has: {known}. Try ask_scene.")
+                raise SpatioRouteError(
+                    f"The map has no {name!r}, which does not prove that there is none. It has: {known}. Try ask_scene."
+                )
         return room, groups
 
 
@@ -163,7 +193,9 @@ def _pose(standing: Standing | None) -> Pose | None:
 def _said(outcome: Answer | Failure) -> str:
     if isinstance(outcome, Failure):
         return f"Error: {outcome.error}"
-    return " ".join([outcome.text, f"(measured; {outcome.evidence})" if outcome.evidence else "(from the frames)", *outcome.notes])
+    return " ".join(
+        [outcome.text, f"(measured; {outcome.evidence})" if outcome.evidence else "(from the frames)", *outcome.notes]
+    )
 
 
 def _label(room: ObjectMap, number: int) -> str:

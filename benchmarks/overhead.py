@@ -1,0 +1,63 @@
+"""Times what surrounds the model, on large inputs: the runner, the report, and geometry.
+
+python benchmarks/overhead.py SQA3D_FOLDER ROOMS. The VLM is replaced by a constant.
+"""
+
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+from spatioroute import Policy, SpatialAgent
+from spatioroute.evals.datasets import Dataset, load_dataset
+from spatioroute.evals.page import render_page
+from spatioroute.evals.plan import make_plan
+from spatioroute.evals.report import compare, summarise
+from spatioroute.evals.runner import evaluate
+from spatioroute.evals.runs import find_runs
+from spatioroute.models.chat import LocalChatModel
+from spatioroute.models.request import Completion
+
+
+class Constant(LocalChatModel):
+    def _complete(self, requests):
+        return [Completion("There are two.", "", (1,), 1, "stop")] * len(requests)
+
+
+def time_runner(items, copies):
+    items = [
+        replace(item, question_id=f"{copy}-{item.key}", scene=f"{item.scene}-{copy}")
+        for copy in range(copies)
+        for item in items
+    ]
+    agent = SpatialAgent(model=Constant(model="constant"))
+    with tempfile.TemporaryDirectory() as out, mock.patch("spatioroute.models.hub.revision", str):
+        plan = make_plan(agent, Dataset("sqa3d", "test", items), [Policy.named("blind")])
+        started = time.perf_counter()
+        evaluate(agent, plan, Path(out))
+        ran, peak = time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        comparisons = compare(find_runs([Path(out)]))
+        page = render_page(comparisons, list(map(summarise, comparisons)))
+    print(f"{len(items):,} questions: {(ran - started) / len(items) * 1000:.1f} ms each, peak {peak:.0f} MiB;", end=" ")
+    print(f"report with a {len(page) / 2**20:.0f} MiB page: {time.perf_counter() - ran:.1f} s")
+
+
+def time_geometry(rooms):
+    agent, times = SpatialAgent(model=Constant(model="constant"), data=rooms), []
+    for item in load_dataset("sqa3d", rooms).items:
+        agent.workspace.map(item.scene)
+        started = time.perf_counter()
+        answer = agent.invoke({"scene": item.scene, "question": item.question, "situation": item.situation})
+        times += [1000 * (time.perf_counter() - started)] * (answer.source == "geometry")
+    median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    print(f"A geometry answer through `invoke`: median {median:.1f} ms, 95th percentile {slow:.1f} ms")
+
+
+if __name__ == "__main__":
+    for copies in (1, 10):
+        time_runner(load_dataset("sqa3d", Path(sys.argv[1])).items, copies)
+    time_geometry(Path(sys.argv[2]))
