@@ -1,6 +1,7 @@
 """Reading users' text files, and writing ours so that a crash never leaves half of one."""
 
 import json
+import os
 import uuid
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,10 @@ from typing import Any
 from spatioroute.errors import SpatioRouteError
 
 MAX_TEXT_BYTES = 512 * 2**20
+
+
+def expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises on a name such as "~room".
 
 
 def read_text(path: Path) -> str:

@@ -52,7 +52,7 @@ def test_a_prompts_file_replaces_wording(cli, fake, data, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["Color?", "--scene", "nowhere"], "Zenodo"),
+        (["Color?", "--scene", "~nowhere"], "Zenodo"),
         (["  ", "--scene", "demo"], "empty"),
         (["Color?", "--scene", "demo", "--policy", "best"], "Unknown policy"),
         (["Color?", "--scene", "demo", "--pose", "1,2"], "three numbers"),

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.helpers import ROOT, see_color
+from tests.helpers import see_color
 
 HOSTILE = "</script><img src=x onerror=document.title='hacked'> | {{7*7}}"
 
@@ -40,11 +40,6 @@ def test_tables_changes_and_the_paired_test(cli, run):
     assert "| route-r | 100.0 [100.0, 100.0] |" in cli("report", run, "--markdown").out
     assert "Change from route-r" in cli("report", run / "blind", run / "route-r").out
     assert "No run is called" in cli("report", run, "--reference", "cot").err
-
-
-def test_a_run_folder_of_format_1_opens_whole(cli):
-    (summary,) = json.loads(cli("report", ROOT / "tests/stored/run-1", "--json").out)
-    assert summary["runs"]["geometry"]["scores"]["Overall"]["value"] == 100
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from spatioroute.evals.runs import Run
-from tests.helpers import ROOT, read_lines, see_color, solid, text_of, write_sqa3d
+from tests.helpers import ROOM, ROOT, read_lines, see_color, solid, text_of, write_sqa3d
 
 
 @pytest.fixture
@@ -63,6 +63,11 @@ def test_missing_scenes_are_found_before_any_model_runs(evaluate, fake, data):
     assert "--available-only" in evaluate().err and not fake.batches
     metrics = json.loads(evaluate("--available-only", "--json").out)["route-r"]
     assert metrics["partial"] and metrics["total"] == 8
+
+
+def test_one_scenes_map_does_not_answer_for_many(evaluate, tmp_path):
+    (tmp_path / "map.json").write_text(json.dumps(ROOM))
+    assert "which scene it maps" in evaluate("--policy", "geometry", "--objects", tmp_path / "map.json").err
 
 
 def test_blind_needs_no_scenes(evaluate, data):

@@ -23,6 +23,7 @@ needs_java = pytest.mark.skipif(not shutil.which("java"), reason="pycocoevalcap 
         ("3 oclock", "three o'clock"),
         ("None", "zero"),
         ("21", "21"),
+        ("2.5 m.", "2.5 m"),
         ("backwards!", "backward"),
     ],
 )

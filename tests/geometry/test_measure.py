@@ -105,6 +105,13 @@ def test_a_robots_exact_pose(question, expected):
         "Is the TV on my left or right?",
         "Is the door on my right open?",
         "What is on the table?",
+        "If I am at the table facing the TV and turn around, is the sofa on my left or right?",
+        "With the chair behind me removed, how many chairs are there?",
+        "Is the sofa on my right or behind me?",
+        "Is the TV in the front or back of the table?",
+        "Is there a leather sofa on my left?",
+        "Where is the fridge door?",
+        "How many pillows are under the sofa?",
         "Excluding the chair behind me, how many chairs are there?",
         "What color is the sofa?",
         "If I am standing by the piano and facing the TV, which way is the sofa?",
@@ -133,6 +140,33 @@ def test_no_direction_without_a_heading(situation):
 )
 def test_wordings_of_one_situation(situation):
     assert answer("Is the sofa on my left or right?", situation) == "left"
+
+
+@pytest.mark.parametrize(
+    "situation",
+    [
+        "I am at the table, facing the TV. I turn around.",
+        "I am at the table with my left side facing the TV.",
+        "I am at the table and my friend is facing the TV.",
+        "I am at the table and I don't face the TV.",
+    ],
+)
+def test_words_that_do_not_give_my_heading(situation):
+    assert answer("Is the sofa on my left or right?", situation) is None
+    assert answer("Can I see the door?", situation) is None
+
+
+def test_a_questions_own_stance_comes_first():
+    assert answer("When I face the sofa, is the TV on my left or right?") == "right"
+    assert answer("When I face the sofa, is the TV on my left or right?", "", (0, 0, -90)) is None
+
+
+def test_an_object_that_is_not_where_the_question_says_is_not_measured():
+    assert answer("How far is the sofa on my right?", "", (0, 0, 0)) is None
+
+
+def test_the_door_of_a_cabinet_is_not_counted_as_a_door():
+    assert answer("How many doors are there?", objects=[*ROOM, box("cabinet door", 2, -2)]) == "1"
 
 
 def test_the_situation_may_open_the_question():

@@ -1,5 +1,8 @@
 """LangChain's own standard suites, on the real classes."""
 
+import base64
+from types import SimpleNamespace
+
 import pytest
 from langchain_tests.integration_tests import ChatModelIntegrationTests
 from langchain_tests.unit_tests import ChatModelUnitTests
@@ -26,10 +29,8 @@ class TestIntegration(Declared, ChatModelIntegrationTests):
     @pytest.fixture(autouse=True)
     def one_engine_and_no_download(self, monkeypatch, loaded):
         monkeypatch.setattr(LocalChatModel, "engine", loaded)
-        monkeypatch.setattr(
-            "langchain_tests.integration_tests.chat_models._get_base64_from_url",
-            lambda url: Frame.of(solid("red")).jpeg,
-        )
+        picture = SimpleNamespace(content=base64.b64decode(Frame.of(solid("red")).jpeg))
+        monkeypatch.setattr("httpx.get", lambda *_, **__: picture)
 
 
 @pytest.fixture(scope="module")

@@ -111,6 +111,12 @@ def test_gemini_is_sent_inline_images(monkeypatch):
     assert ["inlineData" in part for part in server.bodies[0]["contents"][0]["parts"]] == [True, True, False]
 
 
+def test_a_server_that_is_not_there_stops_the_batch(monkeypatch):
+    monkeypatch.setattr("spatioroute.models.hosted._RETRIES", 0)
+    with pytest.raises(SetupError, match=r"127\.0\.0\.1"):
+        SpatialAgent(model="m", base_url=f"http://127.0.0.1:{free_port()}/v1").batch([ASKED] * 3)
+
+
 def test_a_missing_key_is_named(monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with pytest.raises(SetupError, match="OPENAI_API_KEY"):

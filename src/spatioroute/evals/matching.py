@@ -27,9 +27,9 @@ _THRESHOLDS = [percent / 100 for percent in range(50, 100, 5)]
 
 @lru_cache(maxsize=8192)
 def clean(text: str) -> str:
-    """SQA3D's normal form, as LEO and Chat-Scene apply it to both sides."""
-    text = " ".join(re.sub(r"[^\w\s,':-]|_", "", text.lower()).split())
-    text = re.sub(r"\w+", lambda word: _MENDED.get(word[0], word[0]), text)
+    """SQA3D's normal form, as LEO and Chat-Scene apply it to both sides. Unlike theirs, it keeps 2.5 from 25."""
+    text = " ".join(re.sub(r"[^\w\s,':.-]|_|(?<!\d)\.|\.(?!\d)", "", text.lower()).split())
+    text = re.sub(r"[\w.]+", lambda word: _MENDED.get(word[0], word[0]), text)
     text = re.sub(r"\b([a-z]+)\d\b", r"\1", text)
     return re.sub(r"\b(?:an?|the) (?=[a-z])", "", text)
 

@@ -45,6 +45,8 @@ def make_plan(
     if any(policy.needs_scene for policy in policies):
         items = _with_scenes(agent.workspace, items if available_only else sample(items, limit), available_only)
     items = sample(items, limit)
+    if len(by_scene(items)) > 1:
+        agent.workspace.atlas.require_ids()
     described = {
         "name": dataset.name,
         "split": dataset.split,

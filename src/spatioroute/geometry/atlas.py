@@ -48,6 +48,13 @@ class Atlas:
             return self._supplied
         return next(filter(None, map(self._supplied.get, (name, Path(name).name, Path(name).stem))), None)
 
+    def require_ids(self) -> None:
+        """Where several scenes may be asked about, one scene's map must not answer for them all."""
+        if isinstance(self._supplied, ObjectMap):
+            raise SpatioRouteError(
+                f'{self._supplied.origin} does not say which scene it maps. Give the maps by id: {{"SCENE": [...]}}.'
+            )
+
     def stands_in_for(self, name: str) -> bool:
         """Whether a map is all there is of this scene. A mistyped path is not such a scene."""
         return name in self.scenes or (self.supplied(name) is not None and name.replace("-", "_").isidentifier())

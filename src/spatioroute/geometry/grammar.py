@@ -35,7 +35,7 @@ _PIECES = {
         r"(?:,? (?:that )?(?:are|is)(?: there| present)?| there are| do (?:i|we) have| can be found| exist|"
         r" (?:do|can) you (?:see|count|find)|"
         r" (?P<seen>(?:can|do|will|would) i(?: be able to)? see|can be seen|are visible|are in (?:my )?view))?"
-        r"(?: (?P<relation>on top of|on|around|surrounding|at|under|next to|near) (?=the )"
+        r"(?: (?P<relation>on top of|on|around|surrounding|at|next to|near) (?=the )"
         rf"(?!the (?:left|right|front|back)\b)(?P<anchor>{NOUN})| (?P<where>{DIRECTION})|"
         rf" (?P<everywhere>(?:in|inside) {_ROOM}|(?:in )?here))?(?: in total| altogether| without turning my head)?"
     ),

@@ -24,6 +24,7 @@ _JITTER = np.concatenate([_NOISE, -_NOISE])
 class Poses:
     positions: Floats  # (COUNT, 2)
     headings: Floats  # (COUNT,), in degrees anticlockwise from +x.
+    oriented: bool = True  # False if nothing said which way the asker faces.
 
     @classmethod
     def around(cls, x: float, y: float, heading: float, degrees: float = 7) -> Self:
@@ -80,7 +81,7 @@ def locate(room: ObjectMap, clues: tuple[Clue, ...]) -> Poses:
         belief /= belief.sum()
     draws = np.searchsorted(belief.ravel().cumsum(dtype=float), (np.arange(COUNT) + 0.5) / COUNT)
     cells, turns = np.divmod(np.minimum(draws, belief.size - 1), len(_HEADINGS))
-    return Poses(positions[cells], _HEADINGS[turns])
+    return Poses(positions[cells], _HEADINGS[turns], oriented=bool(placed))
 
 
 @lru_cache(maxsize=8)

@@ -36,12 +36,9 @@ def measure(
     """`map_with(names)` gives a map that has looked for those names. Only a question that is understood calls it."""
     if (query := read_question(question)) is None:
         return None
-    supposed = read_situation(query.situation)
-    if query.situation and not supposed:
+    if (stance := _stance(query, situation, pose)) is None:
         return None
-    pose = None if query.hypothetical else pose
-    stated = () if query.hypothetical else read_situation(normalise(situation))
-    clues = () if pose else (*supposed, *stated)[:_MOST_CLUES]
+    clues, pose = stance
     room = map_with([*query.names, *(clue.name for clue in clues)])
     known = tuple(clue for clue in clues if _is_mapped(room, clue, query))
     # What lies in a direction may be something that the map lacks, so that needs a map with all that was named.
@@ -83,12 +80,24 @@ def describe_object(room: ObjectMap, number: int, pose: Pose | None) -> str:
     return f"{name}: {room.gaps(standing.positions, [number])[0, 0]:.1f} m away, {side}"
 
 
+def _stance(query: Query, situation: str, pose: Pose | None) -> tuple[tuple[Clue, ...], Pose | None] | None:
+    """The clues or the pose to go by. What a question says of the asker comes before what was said earlier."""
+    stated = () if pose else read_situation(normalise(situation))[:_MOST_CLUES]
+    if not query.situation:
+        return stated, pose
+    supposed = read_situation(query.situation)[:_MOST_CLUES]
+    if any(clue.nearness != "any" for clue in supposed):
+        return supposed, None
+    if pose or not supposed:
+        return None
+    return (*supposed, *(Clue(clue.name, clue.nearness) for clue in stated if clue.nearness != "any")), None
+
+
 def _is_mapped(room: ObjectMap, clue: Clue, query: Query) -> bool:
     """An "armchair" may be a mapped chair. But to face a "closet door" and ask for "the door" takes two."""
     maybe = room.maybe_named(clue.name)
-    return bool(room.named(clue.name)) or (
-        bool(maybe) and not (len(maybe) == 1 and maybe in map(room.named, query.names))
-    )
+    asked_for = len(maybe) == 1 and maybe in map(room.named, query.names)
+    return bool(room.named(clue.name) or (maybe and not asked_for))
 
 
 def _poses(room: ObjectMap, query: Query, clues: tuple[Clue, ...], pose: Pose | None) -> Poses:
@@ -96,23 +105,20 @@ def _poses(room: ObjectMap, query: Query, clues: tuple[Clue, ...], pose: Pose | 
         poses = Poses.around(*pose)
     elif clues:
         poses = (from_centre(room, clues) if query.hypothetical else None) or locate(
-            room, (*clues, *_implied(room, query))
+            room, _with_implied(room, query, clues)
         )
     else:
         raise Unmeasurable
     return replace(poses, headings=poses.headings + query.turn)
 
 
-def _implied(room: ObjectMap, query: Query) -> list[Clue]:
+def _with_implied(room: ObjectMap, query: Query, clues: tuple[Clue, ...]) -> tuple[Clue, ...]:
     """A question is a clue too. "The desk on my left" is there, and "how many chairs are behind me" hints at some."""
     placed = [(noun.name, noun.where, 0.01) for noun in (*query.nouns, query.anchor) if noun and noun.where]
-    if query.where and query.kind in ("count", "parity", "divisible"):
+    if query.where and query.kind in ("count", "parity", "divisible") and any(c.angle is not None for c in clues):
         placed.append((query.nouns[0].name, query.where, 0.1))
-    return [
-        Clue(name, "any", where.angle, where.reach / 2, doubt)
-        for name, where, doubt in placed
-        if room.maybe_named(name)
-    ]
+    implied = (Clue(name, "any", where.angle + query.turn, where.reach / 2, doubt) for name, where, doubt in placed)
+    return (*clues, *(clue for clue in implied if room.maybe_named(clue.name)))
 
 
 def _explained(view: Viewpoint, query: Query, answer: str, agreeing: Sequence[bool], given: Pose | None) -> Measurement:

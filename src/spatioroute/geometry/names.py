@@ -27,6 +27,24 @@ _SAME = {
 _SYNONYMS = {other: name for name, others in _SAME.items() for other in others.split(", ")}
 # Narrower names whose last word does not give their kind.
 _KINDS = {"desk": "table", "armchair": "chair", "recliner": "chair", "loveseat": "sofa", "shelf": "bookshelf"}
+# A cabinet door is not one of the room's doors.
+_PARTS = {"door", "window", "shelf"}
+_HAVE_PARTS = {
+    "cabinet",
+    "closet",
+    "wardrobe",
+    "cupboard",
+    "fridge",
+    "refrigerator",
+    "oven",
+    "microwave",
+    "shower",
+    "stall",
+}
+# Everyday varieties, which a detector reports by their kind.
+_VARIETY = re.compile(
+    r"(?:office|arm|desk|dining|coffee|end|side|kitchen|mini|floor|table|entrance|exit|front|main) \w+"
+)
 _IRREGULAR = {"shelves": "shelf", "bookshelves": "bookshelf", "mice": "mouse", "people": "person", "knives": "knife"}
 # Words that make a phrase a description, which a detector must not be asked for as if it were a name.
 _QUALITIES = re.compile(
@@ -50,14 +68,16 @@ def canonical(name: str) -> str:
 def kinds(name: str) -> tuple[str, ...]:
     """The wider names of a canonical name, nearest first: a "red office chair" is an "office chair" and a "chair"."""
     words = name.split()
+    if words and words[-1] in _PARTS and words[:-1] and words[-2] in _HAVE_PARTS:
+        return ()
     wider = [canonical(" ".join(words[start:])) for start in range(1, len(words))]
     return (*wider, *(_KINDS[known] for known in (name, *wider) if known in _KINDS))
 
 
-def is_described(name: str) -> bool:
-    return bool(_QUALITIES.search(name))
+def is_variety(name: str) -> bool:
+    return canonical(name) in _KINDS or bool(_VARIETY.fullmatch(canonical(name)))
 
 
 def is_plain_name(name: str) -> bool:
     """Whether an open-vocabulary detector can fairly be asked for it."""
-    return len(name.split()) <= 2 and not is_described(name) and set(VOCABULARY).isdisjoint(kinds(name))
+    return len(name.split()) <= 2 and not _QUALITIES.search(name) and set(VOCABULARY).isdisjoint(kinds(name))

@@ -28,7 +28,7 @@ class Query:
 
     @property
     def hypothetical(self) -> bool:
-        return self.situation.lower().startswith(("if", "suppose", "imagine", "assuming"))
+        return self.situation.lower().startswith(("if", "when", "while", "suppose", "imagine", "assuming"))
 
     @property
     def names(self) -> list[str]:

@@ -29,8 +29,8 @@ _PER_METRE = {
 def direction(view: Viewpoint, query: Query) -> Votes:
     ways = _SIDES if query.detail == "side" else _ways_in(query.detail) if query.detail else _FOUR_WAYS
     if query.anchor:  # "Left or right of the door" is my left or right only while I face the door.
-        ahead = view.poses.bearings(view.room, [view.only(query.anchor)])
-        if np.median(np.abs(ahead)) > 10:
+        ahead = view.bearings([view.only(query.anchor)])
+        if set(ways) != set(_SIDES) or np.median(np.abs(ahead)) > 10:
             raise Unmeasurable
     return _nearest_way(view, query.nouns[0], ways)
 
@@ -47,10 +47,12 @@ def clock(view: Viewpoint, query: Query) -> Votes:
 
 def _nearest_way(view: Viewpoint, noun: Noun, ways: dict[str, float]) -> Votes:
     chosen, fits = view.meant(noun)
-    off = np.abs(wrap(view.poses.bearings(view.room, chosen)[..., None] - np.array(list(ways.values()))))
+    off = np.abs(wrap(view.bearings(chosen)[..., None] - np.array(list(ways.values()))))
     way = off.argmin(axis=2)
     first, last = np.where(fits, way, len(ways)).min(axis=1), np.where(fits, way, -1).max(axis=1)
-    return np.where(first == last, np.array(list(ways))[last], "")
+    # Two options that are not opposites leave directions that neither names.
+    reach = 50 if len(ways) == 2 and np.ptp(list(ways.values())) != 180 else 90
+    return np.where((first == last) & ~(fits & (off.min(axis=2) > reach)).any(axis=1), np.array(list(ways))[last], "")
 
 
 def lies(view: Viewpoint, query: Query) -> Votes:
@@ -66,12 +68,12 @@ def visible(view: Viewpoint, query: Query) -> Votes:
 def _any_within(view: Viewpoint, noun: Noun, where: Sector, doubt: float) -> Votes:
     chosen, fits = view.meant(noun)
     surely, maybe = ((view.within(chosen, where, slack) & fits).any(axis=1) for slack in (0, doubt))
-    return np.where(surely, "yes", np.where(maybe, "", "no"))
+    return np.where(surely, "yes", np.where(maybe | ~fits.any(axis=1), "", "no"))
 
 
 def reach(view: Viewpoint, query: Query) -> Votes:
     nearest = _gap_to(view, query.nouns[0])
-    return np.where(nearest < 0.7, "yes", np.where(nearest > 1.1, "no", ""))
+    return np.where(nearest < 0.7, "yes", np.where((nearest > 1.1) & np.isfinite(nearest), "no", ""))
 
 
 def what(view: Viewpoint, query: Query) -> Votes:
@@ -80,7 +82,7 @@ def what(view: Viewpoint, query: Query) -> Votes:
     chosen = list(range(len(view.room.objects)))
     gaps, centres = view.gaps(chosen), np.linalg.norm(view.room.offsets(view.poses.positions, chosen), axis=2)
     girth = np.degrees(np.arctan2((view.room.high - view.room.low)[:, :2].max(axis=1) / 2, centres))
-    miss = np.maximum(np.abs(wrap(view.poses.bearings(view.room, chosen) - query.where.angle)) - girth, 0)
+    miss = np.maximum(np.abs(wrap(view.bearings(chosen) - query.where.angle)) - girth, 0)
     cost = np.where((gaps > 0) & (miss < query.where.reach / 2), gaps + miss / 10, np.inf)
     best, any_there = cost.argmin(axis=1), np.isfinite(cost.min(axis=1))
     view.picks.append(np.where(any_there, best, -1)[:, None])
@@ -176,10 +178,8 @@ def _counted(view: Viewpoint, query: Query, say: Callable[[int], str]) -> Votes:
 def _belonging(room: ObjectMap, hosts: list[int], things: list[int], relation: str) -> Flags:
     """(hosts, things): each thing goes with the nearest host, if it is on it, or beside it, as asked."""
     gaps = room.gaps(room.centres[things, :2], hosts).T
-    if relation.startswith("on"):
-        near = (gaps < 0.1) & (room.centres[things, 2] > room.centres[hosts, 2][:, None] - 0.1)
-    else:
-        near = gaps < 0.6
+    atop = (gaps < 0.1) & (room.low[things, 2] > room.low[hosts, 2][:, None] + 0.2)
+    near = atop if relation.startswith("on") else (gaps < 0.6) & ~atop
     return np.asarray(near & (np.arange(len(hosts))[:, None] == gaps.argmin(axis=0)))
 
 

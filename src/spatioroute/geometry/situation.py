@@ -62,6 +62,17 @@ _PART_OF = re.compile(
     r"(?!me|my|mine)(?<!left side of )(?<!right side of )",
     re.I,
 )
+# After these, what the rest of the text says no longer holds.
+_MOVED_ON = re.compile(
+    r"\b(?:turn|spin|spun|rotat)\w* (?:to (?:my|the) |by )?(?:around|round|left|right|back|\d+)\b"
+    r"|\b(?:removed|apart from|except|excluding|besides|other than|ignoring|not counting)\b",
+    re.I,
+)
+_DENIED = re.compile(r"(?:\b(?:no|not|without)|n't)\b(?: \w+){0,3} $")
+# Someone or something else faces it: "my left side facing the TV", "the sofa is facing the door".
+_NOT_MY_GAZE = re.compile(
+    r"\b(?:side|hand|arm|shoulder|(?<!back )(?:is|are))(?: \w+ly)? (?:fac|point|look|turn)\w+( \w+)? $"
+)
 _NOT_OBJECTS = re.compile(r"\b(?:walls?|floor|room|corner|hands?|face|feet|head|teeth|hair)$")
 _WITHIN_REACH = re.compile(r" within (?:\w+ )?reach", re.I)
 
@@ -69,6 +80,8 @@ _WITHIN_REACH = re.compile(r" within (?:\w+ )?reach", re.I)
 @lru_cache(maxsize=1024)
 def read_situation(text: str) -> tuple[Clue, ...]:
     """The clues in normalised text. A noun that the text does not place gives none."""
+    if _MOVED_ON.search(text):
+        return ()
     text = _PART_OF.sub("", text)
     clues = [clue for mention in _MENTION.finditer(text) if (clue := _clue_in(mention, text))]
     if _ENTERING.search(text):
@@ -80,7 +93,7 @@ def read_situation(text: str) -> tuple[Clue, ...]:
 
 def _clue_in(mention: re.Match[str], text: str) -> Clue | None:
     name, before = mention["name"].lower(), text[max(0, mention.start() - 70) : mention.start()].lower()
-    if _NOT_OBJECTS.search(name) or re.search(r"\b(?:no|not|without)\b(?: \w+){0,3} $", before):
+    if _NOT_OBJECTS.search(name) or _DENIED.search(before) or _NOT_MY_GAZE.search(before):
         return None
     placed = _BEFORE.search(before) or _AFTER.match(text, mention.end())
     lead = next((says for words, says in _LEADS.items() if re.search(rf"\b(?:{words}) $", before)), None)

@@ -1,5 +1,6 @@
 """Which objects a noun means, from each of the poses where the asker may stand."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spatioroute.geometry.locate import COUNT, Poses, wrap
-from spatioroute.geometry.names import is_described
+from spatioroute.geometry.names import is_variety
 from spatioroute.geometry.objects import ObjectMap
 from spatioroute.geometry.phrases import Sector
 from spatioroute.geometry.queries import Noun
@@ -43,14 +44,13 @@ class Viewpoint:
 
     def meant(self, noun: Noun) -> tuple[list[int], Flags]:
         """The objects that a noun may mean, and for each pose which of them fit its words."""
-        chosen = self.room.named(noun.name) or self.room.maybe_named(noun.name)
-        # "The office chair" can be the room's only chair, but "the red chair" needs eyes.
-        if not chosen or (not self.room.named(noun.name) and (len(chosen) > 1 or is_described(noun.name))):
-            raise Unmeasurable
+        chosen = self.room.named(noun.name) or self._only_one_of_its_kind(noun.name)
         chosen = [number for number in chosen if self.room.objects[number].confidence >= DOUBTFUL] or chosen
         fits = np.ones((COUNT, len(chosen)), bool)
-        if noun.where and len(chosen) > 1:
-            fits = self.within(chosen, noun.where, slack=15)
+        if noun.where:
+            # With no way to check, "the sofa behind me" is taken on trust if there is only one.
+            with contextlib.suppress(Unmeasurable) if len(chosen) == 1 else contextlib.nullcontext():
+                fits = self.within(chosen, noun.where, slack=15)
         if (noun.where or noun.nearest) and len(chosen) > 1:
             fits &= np.arange(len(chosen)) == np.where(fits, self.gaps(chosen), np.inf).argmin(axis=1)[:, None]
         self.note(chosen, fits)
@@ -62,12 +62,23 @@ class Viewpoint:
             raise Unmeasurable
         return chosen[int(certain[0])]
 
+    def _only_one_of_its_kind(self, name: str) -> list[int]:
+        """The "office chair" can be the room's only chair, but a "red chair" or a "pool table" needs eyes."""
+        if len(chosen := self.room.maybe_named(name)) != 1 or not is_variety(name):
+            raise Unmeasurable
+        return chosen
+
     def note(self, chosen: list[int], fits: Flags) -> None:
         self.picks.append(np.where(fits, chosen, -1))
 
     def gaps(self, chosen: list[int]) -> Floats:
         return self.room.gaps(self.poses.positions, chosen)
 
+    def bearings(self, chosen: list[int]) -> Floats:
+        if not self.poses.oriented:
+            raise Unmeasurable
+        return self.poses.bearings(self.room, chosen)
+
     def within(self, chosen: list[int], where: Sector, slack: float = 0) -> Flags:
-        off = np.abs(wrap(self.poses.bearings(self.room, chosen) - where.angle))
+        off = np.abs(wrap(self.bearings(chosen) - where.angle))
         return np.asarray((off < where.reach + slack) & (self.gaps(chosen) > 0))

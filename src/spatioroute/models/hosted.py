@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import time
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -35,18 +36,16 @@ def connect(name: str, settings: Settings, base_url: str | None) -> BaseChatMode
         "max_retries": _RETRIES,
         "timeout": settings.timeout,
     }
+    if base_url and provider == "gemini":
+        raise SetupError(f"{name} is sent to Google, not to a URL. Give the server's own name for its model.")
     if provider == "gemini":
-        gemini = require("langchain_google_genai", "gemini")
-        client: BaseChatModel = gemini.ChatGoogleGenerativeAI(
-            api_key=_key("GOOGLE_API_KEY", "GEMINI_API_KEY"), **options
-        )
+        gemini = require("langchain_google_genai", "gemini").ChatGoogleGenerativeAI
+        client: BaseChatModel = gemini(api_key=_key("GOOGLE_API_KEY", "GEMINI_API_KEY"), **options)
     else:
-        # OpenAI's key goes only to a model named as OpenAI's, never to whatever server is at a URL.
-        key = os.environ.get("SPATIOROUTE_API_KEY") if base_url else None
-        key = key or (os.environ.get("OPENAI_API_KEY") if provider else None)
-        key = key or ("none" if base_url else _key("OPENAI_API_KEY"))
-        openai = require("langchain_openai", "openai")
-        client = openai.ChatOpenAI(api_key=key, base_url=base_url, seed=settings.seed, **options)
+        # OpenAI's key never goes to whatever server is at a URL.
+        key = (os.environ.get("SPATIOROUTE_API_KEY") or "none") if base_url else _key("OPENAI_API_KEY")
+        openai = require("langchain_openai", "openai").ChatOpenAI
+        client = openai(api_key=key, base_url=base_url, seed=settings.seed, **options)
     return client
 
 
@@ -63,8 +62,9 @@ class Remote:
         self._chat, self.name, self._base_url = chat, name, base_url
         self._slots = threading.BoundedSemaphore(concurrency)
         self._scenes: Memo[tuple[threading.Lock, threading.Event]] = Memo(64)
-        self._fault: SetupError | None = None
+        self._fault: tuple[SetupError, float] | None = None
         self._unchecked = base_url is not None
+        self._reached = False
 
     def __call__(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
         frames = tuple(block["file_id"] for message in messages for block in _blocks(message) if "file_id" in block)
@@ -73,23 +73,37 @@ class Remote:
         with turn:
             if not started.is_set():
                 started.set()
-                reply = self._send(messages, max_tokens)
-                if self._unchecked and len(frames) > 1:
-                    self._check_sees_every_image(messages, reply)
-                return self._nonempty(reply)
-        return self._nonempty(self._send(messages, max_tokens))
+                return self._ask(messages, max_tokens, len(frames))
+        return self._ask(messages, max_tokens, len(frames))
+
+    def _ask(self, messages: list[BaseMessage], max_tokens: int, images: int) -> AIMessage:
+        reply = self._send(messages, max_tokens)
+        self._reached = True
+        if self._unchecked and images > 1:
+            self._check_sees_every_image(messages, reply)
+            self._unchecked = False
+        if not reply.text.strip():
+            reason = reply.response_metadata.get("finish_reason", "none given")
+            raise SpatioRouteError(f"{self.name} sent an empty reply (finish reason: {reason}).")
+        return reply
 
     def _send(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
         # Servers know `max_tokens`. Providers' reasoning models would spend so small an allowance unseen.
         options: dict[str, Any] = {"extra_body": {"max_tokens": max_tokens}} if self._base_url else {}
         with self._slots:
-            if self._fault:
-                raise self._fault
+            if self._fault and time.monotonic() < self._fault[1]:
+                raise self._fault[0]
             try:
                 return self._chat.invoke([_with_images(message) for message in messages], **options)
             except Exception as error:  # noqa: BLE001 - each client has error types of its own.
                 # Not chained: the client's own message can quote the key.
-                raise self.explain(error) from None
+                raise self._noted(self.explain(error)) from None
+
+    def _noted(self, error: SpatioRouteError) -> SpatioRouteError:
+        """A fault of the setup also turns away the requests that are queued behind it."""
+        if isinstance(error, SetupError):
+            self._fault = error, time.monotonic() + 2
+        return error
 
     def explain(self, error: Exception) -> SpatioRouteError:
         status = getattr(error, "status_code", None) or getattr(error.__cause__, "code", None)
@@ -99,7 +113,8 @@ class Remote:
         if status != 429 and _IMAGE_CAP.search(detail):
             return SetupError(f"{self.name} refused this many images. {_FEWER_IMAGES} It said: {detail}")
         where = f" at {public_url(self._base_url)}" if self._base_url else ""
-        kind = SetupError if status == 404 else SpatioRouteError
+        never_there = not self._reached and "Connect" in type(error).__name__
+        kind = SetupError if status == 404 or never_there else SpatioRouteError
         return kind(f"{self.name}{where} failed: {type(error).__name__}: {detail}")
 
     def _keys(self) -> tuple[str, ...]:
@@ -117,15 +132,8 @@ class Remote:
                 text = text.replace(secret, "[key]")
         return text
 
-    def _nonempty(self, reply: AIMessage) -> AIMessage:
-        if not reply.text.strip():
-            reason = reply.response_metadata.get("finish_reason", "none given")
-            raise SpatioRouteError(f"{self.name} sent an empty reply (finish reason: {reason}).")
-        return reply
-
     def _check_sees_every_image(self, messages: list[BaseMessage], reply: AIMessage) -> None:
         """Some servers silently keep only the last image. Their token counts give it away."""
-        self._unchecked = False
 
         def tokens_with(images: int) -> int:
             return _input_tokens(self._send([_keeping(message, images) for message in messages], 1))
@@ -133,8 +141,7 @@ class Remote:
         counted = _input_tokens(reply)
         # A count under one token a word is a placeholder, and tells nothing.
         if counted > sum(len(m.text.split()) for m in messages) and tokens_with(1) >= counted > tokens_with(0):
-            self._fault = SetupError(f"{self.name} looks at only one of the images that it is sent. {_FEWER_IMAGES}")
-            raise self._fault
+            raise self._noted(SetupError(f"{self.name} looks at only one of the images sent. {_FEWER_IMAGES}"))
 
 
 def _key(*variables: str) -> str:

@@ -57,7 +57,9 @@ class Prefixes:
     def get(self, prompt: Prompt) -> Prefix:
         if not self.split(prompt):
             return Prefix({}, 0, 0)
-        stored = self._cached(self.key(prompt), lambda: self._encode(prompt))
+        # A GPU model's prefix is hundreds of megabytes, and cheap to make again from its cached frames.
+        remember = self._memory.get if self._checkpoint.model.device.type == "cuda" else self._cached
+        stored = remember(self.key(prompt), lambda: self._encode(prompt))
         layers = dict(zip(stored["layers"].tolist(), zip(stored["keys"], stored["values"], strict=True), strict=True))
         image = (
             ImageCache(self._checkpoint, stored["image_keys"], stored["image_values"])

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from spatioroute.prompts.numbers import DIGITS, WORDS
 
 _MAX_CHARACTERS = 4000
-_AUXILIARY = r"(?:is|are|am|was|were|can|could|do|does|did|will|would|should|has|have)"
+_AUXILIARY = r"(?:is|are|am|was|were|(?<!trash )(?<!garbage )can|could|do|does|did|will|would|should|has|have)"
 _NUMBER = rf"\d+|{'|'.join(DIGITS)}"
 _NEGATION = re.compile(r"\b(?:no|not|cannot|never|unable|none)\b|n't\b")
 _UNSURE = re.compile(
@@ -71,7 +71,7 @@ def choose(text: str, options: Sequence[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.findall(r"\w+", text.lower()))
+    return " ".join(re.findall(r"\d+\.\d+|\w+", text.lower()))
 
 
 def _sentences(text: str) -> list[str]:
@@ -99,6 +99,11 @@ def _from_phrase(question: str, phrase: str) -> str:
     return phrase
 
 
+def _claim(sentence: str) -> str:
+    """Without what it denies, or compares with: "not red but blue" claims blue."""
+    return re.sub(r"(?:\b(?:than|not|compared to|while|whereas)|n't)\b.*?(?=,| but |$)", "", sentence)
+
+
 def _only(found: Sequence[str]) -> str | None:
     return found[0] if len(set(found)) == 1 else None
 
@@ -109,8 +114,12 @@ def _count(question: str, sentences: list[str]) -> str | None:
 
 
 def _number(question: str, sentences: list[str]) -> str | None:
-    number = rf"\b({_NUMBER})\b(?! o'? ?clock|\.\d)"
+    number = rf"(?<![-.])\b({_NUMBER})\b(?! o'? ?clock|\.\d|-\w)"
     for sentence in sentences[:2]:
+        if re.search(rf"{number} (?:or|to) {number}", sentence):
+            return None
+        if re.match(r"there (?:is|are) no\b", sentence):
+            return "zero"
         if stated := re.search(rf"\b(?:there (?:is|are)|see|have|total of) (?:\w+ ){{0,2}}?{number}", sentence):
             return stated[1]
         if found := _only([n for n in re.findall(number, sentence) if not re.search(rf"\b{n}\b", question)]):
@@ -142,8 +151,7 @@ def _option(question: str, sentences: list[str]) -> str | None:
     if set(options) == {"true", "false"} and (verdict := _verdict("is", sentences)):
         return "false" if verdict == "no" or "false" in sentences[0] else "true"
     for sentence in sentences[:2]:
-        # What follows "than" or "not" is the option that lost.
-        claim = re.sub(r"\b(?:than|not|compared to|while|whereas)\b[^,]*", "", sentence)
+        claim = _claim(sentence)
         if found := _only([option for option in options if re.search(rf"\b{re.escape(option)}s?\b", claim)]):
             return found
     if {"odd", "even"} <= set(options) and (count := _number(question, sentences)):
@@ -159,7 +167,11 @@ def _verdict(question: str, sentences: list[str]) -> str | None:
     )
     if not polar or _options(question) or _UNSURE.search(sentences[0]) or _is_description(sentences[0]):
         return None
-    return "no" if _NEGATION.search(sentences[0]) else "yes"
+    if _NEGATION.search(sentences[0]):
+        return "no"
+    # "The door is closed" is no yes to "Is the door open?". It must repeat what was asked.
+    asked = [word for word in re.findall(r"\w+", question) if word not in ("me", "my", "i", "am", "side", "now")]
+    return "yes" if asked[-1].rstrip("s") in sentences[0] else None
 
 
 def _is_description(sentence: str) -> bool:
@@ -172,10 +184,9 @@ def _attribute(question: str, sentences: list[str]) -> str | None:
     if values is None or not re.search(r"\b(?:what|which)\b", question):
         made = re.search(r"\bmade (?:out )?(?:of|from) (.+)", sentences[0])
         return _head_phrase(made[1]) if made and re.search(r"\bmade\b|material", question) else None
-    stated = re.search(rf"{_COPULA} (?:\w+ ){{0,2}}?({values})\b", sentences[0])
-    return (
-        stated[1] if stated else _only([v for v in re.findall(rf"\b(?:{values})\b", sentences[0]) if v not in question])
-    )
+    claim = _claim(sentences[0])
+    stated = re.search(rf"{_COPULA} +(?:\w+ ){{0,2}}?({values})\b", claim)
+    return stated[1] if stated else _only([v for v in re.findall(rf"\b(?:{values})\b", claim) if v not in question])
 
 
 def _direction(question: str, sentences: list[str]) -> str | None:
@@ -183,7 +194,7 @@ def _direction(question: str, sentences: list[str]) -> str | None:
         r"\b(?:wh(?:ich|at) (?:direction|way|side)|where|how (?:\w+ ){1,4}(?:turn|get|go|move))\b", question
     ):
         return None
-    for sentence in sentences[:2]:
+    for sentence in map(_claim, sentences[:2]):
         if "where" in question:  # "Left of the desk" is a place, not a direction from the asker.
             sentence = re.sub(
                 r"\b(?:left|right)(?: side)? of (?!you|me|the (?:image|room|frame|picture))", "", sentence
@@ -196,7 +207,7 @@ def _direction(question: str, sentences: list[str]) -> str | None:
 def _thing(question: str, sentences: list[str]) -> str | None:
     """The first noun phrase that the question did not supply."""
     sentence = re.sub(r"^(?:in|from|based on) the \w+, ", "", sentences[0])
-    if _is_description(sentence) or _UNSURE.search(sentence):
+    if _is_description(sentence) or _UNSURE.search(sentence) or re.match(rf"how many|{_AUXILIARY}\b", question):
         return None
     if "where" in question and (place := re.search(rf"{_COPULA} (?:located |placed )?([^,;]+)", sentence)):
         return place[1]

@@ -8,6 +8,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.files import expanded
 from spatioroute.scenes.cache import Memo, digest
 from spatioroute.scenes.folders import VIDEOS
 from spatioroute.scenes.live import LiveScene
@@ -29,7 +30,7 @@ class Library:
 
     def __init__(self, data: str | Path | None = None) -> None:
         data = data or os.environ.get("SPATIOROUTE_DATA")
-        self.data = Path(data).expanduser() if data else None
+        self.data = expanded(data) if data else None
         self.in_memory: WeakValueDictionary[str, Scene | LiveScene] = WeakValueDictionary()
         self._open: Memo[Scene] = Memo(8)
 
@@ -58,7 +59,7 @@ class Library:
     def find(self, name: str) -> Path:
         if name == "demo":
             return DEMO
-        places = [*(self._places(self.data, name) if self.data else []), Path(name).expanduser()]
+        places = [*(self._places(self.data, name) if self.data else []), expanded(name)]
         if name.strip() and (found := next((p for p in places if os.path.exists(p)), None)):  # noqa: PTH110
             return found
         looked = ", ".join(map(str, dict.fromkeys([*places[:3], places[-1]])))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.files import expanded
 from spatioroute.scenes.cameras import Cameras, Lens, checked_poses, to_metres
 from spatioroute.scenes.frames import FramesLostError, Source, Stills, to_image
 from spatioroute.scenes.readers import read_path
@@ -43,7 +44,7 @@ class Scene:
         if isinstance(source, str | Path):
             if posed:
                 raise SpatioRouteError("Give poses and depths with a sequence of frames, not with a path.")
-            self.frames, self.cameras = read_path(Path(source).expanduser())
+            self.frames, self.cameras = read_path(expanded(source))
         elif not len(source):
             raise SpatioRouteError("A scene needs at least one frame.")
         else:

@@ -51,6 +51,7 @@ class Asker(Protocol):
 
 def scene_tools(agent: Asker) -> list[BaseTool]:
     """Tools that reach the demo, the scenes under the agent's `data`, and those added with `add_scene`."""
+    agent.workspace.atlas.require_ids()
     box = _Toolbox(agent)
     methods = (
         box.list_scenes,
