@@ -92,7 +92,9 @@ class LocalChatModel(BaseChatModel):
         }
 
     def _complete(self, requests: list[Request]) -> list[Any]:
-        return self.engine.complete(requests)
+        from spatioroute.models.hardware import on_steady_thread
+
+        return on_steady_thread(self.device, lambda: self.engine.complete(requests))
 
 
 def _turn(message: BaseMessage) -> Turn:

@@ -61,7 +61,12 @@ class Detector:
         return Detections(seen["boxes"], np.minimum(2.5 / (1 + np.exp(-logits.clip(-30, 30))), 1))
 
     def _cached(self, key: object, build: Callable[[], Arrays]) -> Arrays:
-        return self._memory.get(key, lambda: self._disk.arrays(digest(self.identity, key), build))
+        def run() -> Arrays:
+            from spatioroute.models.hardware import on_steady_thread
+
+            return on_steady_thread(self._device, build)
+
+        return self._memory.get(key, lambda: self._disk.arrays(digest(self.identity, key), run))
 
     @cached_property
     def _network(self) -> "Network":
