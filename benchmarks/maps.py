@@ -22,6 +22,7 @@ def main(rooms, detector=None):
     atlas = Atlas(Settings(detector=detector))
     labels = atlas.detector.labels
     found = wanted = 0
+    errors = []
     for name, truth in read_maps(Path(rooms, "objects.json")).items():
         started = time.perf_counter()
         mapped = atlas.detected(Scene(Path(rooms, "scans", name)))
@@ -33,13 +34,14 @@ def main(rooms, detector=None):
             gaps = {i: np.linalg.norm(mapped.centres[i] - centre) for i in spare & set(mapped.named(true.name))}
             wanted += 1
             if gaps and min(gaps.values()) < TOLERANCE:
-                spare.remove(min(gaps, key=gaps.get))
+                spare.remove(match := min(gaps, key=gaps.get))
+                errors.append(abs((mapped.high - mapped.low)[match].max() - np.subtract(true.max, true.min).max()))
                 found += 1
             else:
                 missed.append(true.name)
         false = [(mapped.objects[i].name, mapped.objects[i].confidence) for i in sorted(spare)]
         print(f"{name}: {seconds:.1f} s, missed {missed}, false {false}", flush=True)
-    print(f"{atlas.detector.name} found {found} of {wanted}")
+    print(f"{atlas.detector.name} found {found} of {wanted}; the longest side is off by {np.mean(errors):.2f} m")
 
 
 if __name__ == "__main__":

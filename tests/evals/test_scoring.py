@@ -11,6 +11,7 @@ from spatioroute.evals.scoring import score
 from spatioroute.evals.statistics import Resampler
 from spatioroute.prompts.extract import extract
 from tests.helpers import DATA, needs_data, read_lines, write_lines
+from tests.servers import free_port
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="pycocoevalcap needs Java")
 
@@ -119,13 +120,14 @@ def test_real_sentences_score_through_extraction(cli):
 
 @needs_data
 @needs_java
-def test_scanqa_equals_pycocoevalcap(cli, capsys):
+def test_scanqa_equals_pycocoevalcap(cli, monkeypatch):
     from pycocoevalcap.bleu.bleu import Bleu
     from pycocoevalcap.cider.cider import Cider
     from pycocoevalcap.meteor.meteor import Meteor
     from pycocoevalcap.rouge.rouge import Rouge
     from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")  # So that SPICE downloads nothing.
     path = DATA / "predictions/llava-3d_scanqa_val_part.jsonl"
     ours = json.loads(cli("score", "scanqa", path, "--data", DATA / "scanqa", "--json").out)["scanqa"]
     said = {row["question_id"]: row["text"] for row in read_lines(path)}

@@ -18,7 +18,7 @@ from spatioroute.models.barrier import on_caller
 from spatioroute.models.detector import Detector
 from spatioroute.models.settings import Settings
 from spatioroute.scenes.cache import DiskCache, Memo, digest
-from spatioroute.scenes.cameras import Cameras
+from spatioroute.scenes.cameras import Cameras, viewpoints
 from spatioroute.scenes.scene import Scene
 
 log = logging.getLogger(__name__)
@@ -120,8 +120,7 @@ class _Look:
 
 def well_spread(cameras: Cameras, count: int) -> list[int]:
     """Frames that differ most in where they stand and look, so that a pause in the scan takes no more than one."""
-    poses = cameras.poses[cameras.tracked]
-    views = np.concatenate([poses[:, :3, 3], 2 * poses[:, :3, 2]], axis=1)
+    views = viewpoints(cameras.poses[cameras.tracked])
     gaps = np.full(len(views), np.inf)
     chosen: list[int] = []
     while len(chosen) < count and gaps.max() > 0.02:

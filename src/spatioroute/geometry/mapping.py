@@ -8,7 +8,7 @@ best-supported proposal becomes an object and claims its detections, and so on d
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -164,8 +164,17 @@ class _Matcher:
             low[2] = self.survey.floor
         return np.concatenate([low - margin, high + margin]).round(3)
 
+    def _without_wall(self, points: Indices) -> Indices:
+        """The wall behind an object falls inside its boxes too, but it carries on above them. A door is all wall."""
+        everything = self.survey.points
+        top = everything[points, 2].max()
+        above = everything[(everything[:, 2] > top) & (everything[:, 2] < top + 0.15), :2]
+        gaps = np.linalg.norm(everything[points, None, :2] - above[np.newaxis, :: len(above) // 1500 + 1], axis=2)
+        clear = points[gaps.min(axis=1, initial=1) > 0.05]
+        return clear if len(clear) > len(points) / 4 else points
+
     def _object(self, proposal: _Proposal) -> Object:
-        bounds = self._bounds(proposal).tolist()
+        bounds = self._bounds(replace(proposal, points=self._without_wall(proposal.points))).tolist()
         return Object(
             name=self.names[proposal.label],
             min=bounds[:3],

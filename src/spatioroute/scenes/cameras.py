@@ -128,6 +128,11 @@ def _turn_to_z(up: Floats) -> Floats:
     return turn
 
 
+def viewpoints(poses: Floats) -> Floats:
+    """A vector for each pose, such that distance says how much two views differ. Turning counts as moving."""
+    return np.concatenate([poses[:, :3, 3], 2 * poses[:, :3, 2]], axis=1)
+
+
 def checked_poses(poses: ArrayLike) -> Floats:
     """(frames, 4, 4) poses, with NaN for lost ones. Anything but a rigid motion is refused."""
     array = np.array(poses, float)

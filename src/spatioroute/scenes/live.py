@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Z_UP, Floats, Lens, checked_poses, to_metres
+from spatioroute.scenes.cameras import Z_UP, Floats, Lens, checked_poses, to_metres, viewpoints
 from spatioroute.scenes.frames import to_image
 from spatioroute.scenes.scene import Scene
 
@@ -82,8 +82,7 @@ class LiveScene:
 
     def _most_redundant(self) -> int:
         """Never the newest. With poses, the older of the two nearest views; else the most crowded in time."""
-        poses = np.array([shot.pose for shot in self._shots])
-        views = np.concatenate([poses[:, :3, 3], 2 * poses[:, :3, 2]], axis=1)  # Turning counts as moving.
+        views = viewpoints(np.array([shot.pose for shot in self._shots]))
         if len(lost := np.flatnonzero(np.isnan(views[:-1, 0]))) < len(views) / 2:
             if len(lost):
                 return int(lost[0])
