@@ -29,6 +29,10 @@ _DIRECTIONS = {
 _FILLER = {"image", "video", "room", "object", "item", "person", "background"}
 _COPULA = r"\b(?:is|are|would be|appears? to be|seems? to be)\b"
 _NOT_AN_OPTION = re.compile(r"(?:me|side|left|right|room|o'clock|er|est)$")  # What ends the question's stem.
+_COMPARATIVE = r"(?:closer|closest|nearer|nearest|farther|further|bigger|larger|smaller|taller)\b"
+_PADDED_SIDE = re.compile(
+    r"(?:(?:turn|go|walk|move|head) )?(?:(?:to|on|towards?) (?:the|your|my) )?(left|right)(?: side)?(?: of the room)?"
+)
 _PHRASE_END = re.compile(
     r"[,;:(]| (?:that|which|with|where|and|but|because|so|to|on|in|at|near|next|behind|under|above|below|beside|"
     r"by|for|from|against|between|located|placed|sitting|standing|hanging|mounted|is|are|has|attached|if|when|as)\b"
@@ -94,8 +98,10 @@ def _from_phrase(question: str, phrase: str) -> str:
         return match[1]
     if "how many" in question and (match := re.fullmatch(rf"({_NUMBER})(?: (?!(?:{_NUMBER})\b)[a-z]+){{1,2}}", phrase)):
         return match[1]
-    if match := re.fullmatch(r"(?:to|on) (?:the|your|my) (left|right)(?: side)?", phrase):
+    if (match := _PADDED_SIDE.fullmatch(phrase)) and phrase != f"{match[1]} side":
         return match[1]
+    if re.match(_COMPARATIVE, phrase) and (option := _option(question, [phrase])):
+        return option
     return phrase
 
 
@@ -152,6 +158,9 @@ def _option(question: str, sentences: list[str]) -> str | None:
         return "false" if verdict == "no" or "false" in sentences[0] else "true"
     for sentence in sentences[:2]:
         claim = _claim(sentence)
+        subject = re.match(rf"(?:the )?(.+?) (?:is|are) {_COMPARATIVE}", claim)
+        if subject and _head_phrase(subject[1]) in options:
+            return _head_phrase(subject[1])
         if found := _only([option for option in options if re.search(rf"\b{re.escape(option)}s?\b", claim)]):
             return found
     if {"odd", "even"} <= set(options) and (count := _number(question, sentences)):
