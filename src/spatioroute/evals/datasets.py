@@ -171,7 +171,7 @@ def _own(path: Path, kind: Callable[[str], str] = classify) -> Located:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else identifier(value)
+    return "" if value is None else identifier(value).replace("\xa0", " ")
 
 
 BENCHMARKS: dict[str, tuple[Callable[[Path, str], Located], str]] = {
