@@ -41,7 +41,7 @@ def fetch(name: str) -> Path:
     wanted: dict[str, Any] = {"revision": folder.name, "ignore_patterns": ["*/*"]}
     with contextlib.suppress(OSError):  # Raised if an earlier download was cut short.
         huggingface_hub.snapshot_download(name, local_files_only=True, allow_patterns=_WEIGHTS[0], **wanted)
-        if _has_weights(folder):
+        if _has_weights(folder) and any(folder.glob("*r_config.json")):  # A tokenizer's or a processor's.
             return folder
     log.info("Downloading %s", name, extra={"keep": True})
     with obtaining(name):
