@@ -15,7 +15,7 @@ from tests.helpers import SMALL_VLM, solid
 
 class Declared:
     chat_model_class = property(lambda self: LocalChatModel)
-    chat_model_params = property(lambda self: {"model": SMALL_VLM, "max_tokens": 6})
+    chat_model_params = property(lambda self: {"model": SMALL_VLM})
     supports_image_inputs = property(lambda self: True)
     supports_model_override = property(lambda self: False)
 
@@ -26,6 +26,8 @@ class TestUnit(Declared, ChatModelUnitTests):
 
 @pytest.mark.weights
 class TestIntegration(Declared, ChatModelIntegrationTests):
+    chat_model_params = property(lambda self: {"model": SMALL_VLM, "max_tokens": 6})
+
     @pytest.fixture(autouse=True)
     def one_engine_and_no_download(self, monkeypatch, loaded):
         monkeypatch.setattr(LocalChatModel, "engine", loaded)
