@@ -36,13 +36,6 @@ def test_the_kitchen_from_its_video_alone(cli, tmp_path):
     scene, true = Scene(tmp_path / "scan"), Scene(DATA / "kitchen").cameras.poses[:, :3]
     placed = scene.cameras.tracked
     path = np.column_stack([np.interp(record["frames"], 4 * np.arange(len(true)), axis) for axis in true[..., 3].T])
-    print(
-        len(placed),
-        "of",
-        len(scene),
-        "frames; RMS metres:",
-        similarity_error(scene.cameras.poses[placed, :3, 3], path[placed]),
-    )
     assert len(placed) >= 0.9 * len(scene) and similarity_error(scene.cameras.poses[placed, :3, 3], path[placed]) < 0.08
     assert (
         cli("keyframes", "--scene", tmp_path / "scan", "--select", "coverage", "--out", tmp_path / "frames").code == 0
