@@ -45,7 +45,7 @@ def test_the_distance_follows_the_papers_code():
 
 
 def test_a_flat_wall_is_no_singular_matrix():
-    wall = Scene(IMAGES, depths=[np.full((240, 320), 2.0)] * 4, poses=[POSES[0]] * 4, intrinsics=K)
+    wall = Scene(IMAGES, depths=[np.full((240, 320), 2.0)] * 4, poses=[np.eye(4)] * 4, intrinsics=K, up=(0, 0, 1))
     assert len(choose_frames(wall, Selection(select="prune", frames=2), by_mean_colour)) == 2
 
 
