@@ -46,6 +46,10 @@ def test_mean_relative_accuracy():
     ]
 
 
+def test_a_tie_with_a_threshold_goes_as_in_vsibenchs_own_code():
+    assert matching.relative_accuracy("9", 10) == 0.9
+
+
 def test_vsibench_averages_the_direction_levels_first():
     kinds = ["object_rel_direction_easy"] * 3 + ["object_rel_direction_hard", "object_counting"]
     items = [
@@ -113,9 +117,17 @@ def test_gold_empty_and_hedged_answers_on_sqa3d_test():
 
 
 @needs_data
+def test_i_do_not_know_scores_nothing_by_any_rule(cli, tmp_path):
+    items = load_dataset("sqa3d", DATA / "sqa3d", "val").items
+    path = write_lines(tmp_path / "p.jsonl", [{"question_id": i.question_id, "text": "I do not know."} for i in items])
+    metrics = json.loads(cli("score", "sqa3d", path, "--data", DATA / "sqa3d", "--split", "val", "--json").out)
+    assert [metrics["exact_match"], *metrics["lenient"].values()] == [0, 0, 0]
+
+
+@needs_data
 def test_real_sentences_score_through_extraction(cli):
     run = cli("score", "sqa3d", DATA / "predictions/qwen2-vl-2b_sqa3d_test.jsonl", "--data", DATA / "sqa3d", "--json")
-    assert json.loads(run.out)["exact_match"] >= 35
+    assert json.loads(run.out)["exact_match"] >= 36
 
 
 @needs_data

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from spatioroute.prompts.numbers import DIGITS, WORDS
+import numpy as np
+
+from spatioroute.prompts.numbers import NUMBER, WORDS, value_of
 
 _MENDED = {
     **WORDS,
@@ -22,7 +24,8 @@ _MENDED = {
     "oclock": "o'clock",
     "backwards": "backward",
 }
-_THRESHOLDS = [percent / 100 for percent in range(50, 100, 5)]
+# Spaced as VSI-Bench's code spaces them. Their rounding decides a tie, such as 9 against 10.
+_THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
 
 
 @lru_cache(maxsize=8192)
@@ -51,8 +54,8 @@ def substring(text: str, references: Sequence[str]) -> bool:
 
 def relative_accuracy(text: str, gold: float) -> float:
     """VSI-Bench's mean relative accuracy, on the first number in the text."""
-    found = re.search(rf"\d*\.?\d+|\b(?:{'|'.join(DIGITS)})\b", text.lower())
+    found = re.search(rf"(\d*\.\d+)|\b{NUMBER}", text.lower())
     if not found or not gold:
         return 0.0
-    error = abs(float(DIGITS.get(found[0], found[0])) - gold) / gold
+    error = abs((float(found[1]) if found[1] else value_of(found[0])) - gold) / gold
     return sum(error <= 1 - threshold for threshold in _THRESHOLDS) / len(_THRESHOLDS)

@@ -1,7 +1,7 @@
 """Metrics for a set of predictions. A question with no prediction is wrong, and stays in the denominator."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from spatioroute.evals import matching
 from spatioroute.evals.captions import caption_metrics
 from spatioroute.evals.datasets import Item
 from spatioroute.evals.records import identifier, read_rows
-from spatioroute.prompts.extract import short_answer
+from spatioroute.prompts.extract import UNKNOWN, short_answer
 from spatioroute.prompts.types import SCANQA_TYPES, TYPES
 
 Prediction = Mapping[str, Any]  # With at least "answer" and "text".
@@ -65,8 +65,8 @@ def score(dataset: str, items: Sequence[Item], predictions: Predictions, failed:
         "exact_match": _exact(pairs),
         "by_type": {kind: _summary(dataset, [p for p in pairs if p[0].type == kind]) for kind in ordered_types(items)},
         "lenient": {
-            "refined_exact_match": _percent(bool(p and matching.refined(p["answer"], i.answers)) for i, p in pairs),
-            "substring": _percent(bool(p and matching.substring(p["text"], i.answers)) for i, p in pairs),
+            "refined_exact_match": _leniently(matching.refined, "answer", pairs),
+            "substring": _leniently(matching.substring, "text", pairs),
         },
     }
     if measured := [(item, p) for item, p in pairs if p and p.get("source") == "geometry"]:
@@ -89,6 +89,14 @@ Pairs = Sequence[tuple[Item, Prediction | None]]
 
 def _exact(pairs: Pairs) -> float | None:
     return _percent(bool(p and matching.exact(p["answer"], item.answers)) for item, p in pairs)
+
+
+def _leniently(rule: Callable[[str, Sequence[str]], bool], key: str, pairs: Pairs) -> float | None:
+    """Declining earns nothing, though "no" is inside both "unknown" and "I do not know"."""
+    return _percent(
+        bool(p and (matching.exact(UNKNOWN, item.answers) if p["answer"] == UNKNOWN else rule(p[key], item.answers)))
+        for item, p in pairs
+    )
 
 
 def _summary(dataset: str, pairs: Pairs) -> dict[str, Any]:
