@@ -152,5 +152,5 @@ def test_the_other_of_two_options():
     assert choose("Not the sofa.", ["sofa", "bed"]) == choose("Not A.", ["sofa", "bed"]) == "B"
 
 
-def test_a_question_of_any_length_is_read_from_its_end():
+def test_a_question_of_any_length_is_read_from_its_ends():
     assert extract("Which " + "bigger between " * 70_000 + "the bed and the sofa?", "It is the sofa.") == "sofa"

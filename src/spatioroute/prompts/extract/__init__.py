@@ -9,12 +9,13 @@ from collections.abc import Sequence
 
 from spatioroute.prompts.extract import choices, values, verdicts
 from spatioroute.prompts.extract.sentences import AUXILIARY, NEGATION, committed, plain, sentences_of, unwrapped
-from spatioroute.prompts.numbers import WORDS
+from spatioroute.prompts.numbers import NUMBER, WORDS
 
 UNKNOWN = "unknown"
 
-_QUESTION_END = 600  # Characters. What is asked stands at the end of a long question.
+_QUESTION_ENDS = 300  # Characters read from each end of a long question.
 _SENTENCE_RULES = (values.count, choices.option, verdicts.verdict, values.attribute, values.direction, values.thing)
+_ASKS_FOR_SIDE = re.compile(r"\b(?:way|direction|side|where|left or|right or|or (?:\w+ ){0,2}(?:left|right))\b")
 _PADDED_SIDE = re.compile(
     r"(?:(?:turn|go|walk|move|head) )?(?:(?:to|on|towards?) (?:the|your|my) )?(left|right)(?: side)?(?: of the room)?"
 )
@@ -26,7 +27,7 @@ def short_answer(question: str, text: str, options: Sequence[str] = ()) -> str:
 
 def extract(question: str, text: str) -> str:
     """For example, "There are 2 pillows on the couch." gives "two"."""
-    question = plain(question[-_QUESTION_END:])
+    question = plain(question[:_QUESTION_ENDS] + question[_QUESTION_ENDS:][-_QUESTION_ENDS:])
     if not (said := sentences_of(text)):
         return ""
     if not (sentences := committed(question, said)):
@@ -49,16 +50,20 @@ def choose(text: str, options: Sequence[str]) -> str:
 
 
 def _is_sentence(text: str) -> bool:
-    return " " in text and bool(re.search(rf"\b(?:{AUXILIARY}|you|i|shows?|appears?|seems?|looks)\b", text))
+    return " " in text and bool(
+        re.search(rf"\b(?:(?<!that )(?<!which ){AUXILIARY}|you|i|shows?|appears?|seems?|looks)\b", text)
+    )
 
 
 def _from_phrase(question: str, phrase: str) -> str:
     """A phrase is an answer already. Only its padding goes, unless it denies, compares or answers a yes-or-no."""
-    if (side := _PADDED_SIDE.fullmatch(phrase)) and phrase != f"{side[1]} side":
+    # "Turn left" is padded as an answer to "Which way?", but not to "What should I do?".
+    if (side := _PADDED_SIDE.fullmatch(phrase)) and phrase != f"{side[1]} side" and _ASKS_FOR_SIDE.search(question):
         phrase = side[1]
     if NEGATION.search(phrase) or re.search(verdicts.COMPARATIVE, phrase):
         phrase = choices.option(question, [phrase]) or phrase
-    return values.count(question, [phrase]) or verdicts.verdict(question, [phrase]) or phrase
+    counts = re.match(rf"(?:{NUMBER}|no) [a-z]+(?: [a-z]+)?$", phrase)
+    return (counts and values.count(question, [phrase])) or verdicts.verdict(question, [phrase]) or phrase
 
 
 def _tidy(answer: str) -> str:

@@ -17,7 +17,7 @@ def option(question: str, sentences: list[str]) -> str | None:
     options = [option for option in _alternatives(question) if option]
     if set(options) == {"true", "false"} and (verdict := verdicts.verdict("", sentences)):
         return "true" if verdict == "yes" else "false"
-    if sentences[0] in options:
+    if sentences[0] in options or f" or {sentences[0]}" in question:
         return sentences[0]
     compared = [state for match in re.findall(verdicts.COMPARATIVE, question) for state in states_in(match)]
     for sentence in sentences[:2]:
@@ -51,13 +51,16 @@ def letter(text: str, sentences: list[str], options: Sequence[str]) -> str | Non
 def _alternatives(question: str) -> list[str]:
     """Those in "open or closed", "round, square or oval", "the desk or the shelf"."""
     comparing = re.match(rf"wh.*{verdicts.COMPARATIVE}", question)
-    if comparing and (pair := re.search(r" between (?:the )?(.+?) and (?:the )?(.+)", question)):
+    if comparing and (pair := re.match(r".* between (?:the )?(.+?) and (?:the )?(.+)", question)):
         return [values.head_phrase(re.split(r" i |\?", side)[0]) for side in pair.groups()]
     head, found, tail = question.rstrip("?. ").rpartition(" or ")
     last = values.head_phrase(re.sub(r"^(?:(?:to|on|in|at|is it) )?(?:(?:the|an?|my) )?", "", tail))
     if not found or last in ("", "not", "no") or not head.strip(",;:- "):
         return []
     *earlier, before = (part for part in re.split(r"[,;:] ?| - ", head) if part.strip())
+    rivals = [state for state in states_in(head) if [state.scale] == [s.scale for s in states_in(last)]]
+    if rivals and " " not in last and rivals[-1].binary:  # "Is it on in there, or off?"
+        return [head[rivals[-1].start :].split()[0], last]
     if re.match(r"(?:to )?(?:the|an?) ", tail) and (named := re.search(r".*\b(?:the|an?) (.+)", before)):
         return [values.head_phrase(named[1]), re.sub(r" (?:side )?of .*", "", last)]
     listed = [part.split()[-1] for part in earlier[-1:] if " " not in before and not _NOT_AN_OPTION.search(part)]
@@ -68,7 +71,9 @@ def _picked(options: list[str], sentence: str, compared: State | None) -> str | 
     """Each clause upholds or rules out the options that it names. "The desk is farther" rules it out as the closer."""
     votes = []
     for whole in clauses(sentence):
-        clause = whole.partition(" than ")[0]
+        clause = re.split(" than | between ", whole)[0]
+        if " or " in clause:
+            continue
         start = predicate_start(clause)
         named = _mentions(options, clause)
         opposite = compared is not None and any(

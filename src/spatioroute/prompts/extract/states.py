@@ -43,7 +43,7 @@ _PLACE = {
     for word in words.split("/")
 }
 # These name a state only where no noun follows: "the TV is on", but "the TV is on the wall".
-_PARTICLE = r"(?:on|off|up|down)(?= *(?:$|[,.;?!]|(?:and|or|but|now|right now|at|in|too|as|with|currently)\b))"
+_PARTICLE = r"(?:on|off|up|down)(?= *(?:$|[,.;?!]|(?:and|or|but|now|right now|at|in|on|to|too|as|with|currently)\b))"
 _ALSO_OTHER_WORDS = r"(?:on|off|up|down)\b|right (?:now|next|behind|in|by|there|here|above|below)\b|even (?:if|though)"
 _WORD = re.compile(rf"\b(?:{_PARTICLE}|(?!{_ALSO_OTHER_WORDS})[a-z]+)\b")
 _NEGATING_PREFIX = re.compile(r"^(?:un(?!der|til|i)|dis(?=org|conn)|in(?=vis|acc|act))(?=[a-z]{3})")

@@ -42,9 +42,8 @@ def number_in(question: str, sentences: list[str]) -> str | None:
         if re.search(rf"\b(?:{NUMBER}) (?:or|to) (?:{NUMBER})\b|\bthan\b", sentence):
             return None
         opening, claim = next(iter(clauses(sentence)), ""), asserted(sentence)
-        if (none := _NONE.search(opening)) and not _COUNT.search(opening[: none.start()]):
-            if none[0] == "none" or not noun or noun in _following(opening, none.end()):
-                return "zero"
+        if _says_none(opening, noun):
+            return "zero"
         numbers = list(_COUNT.finditer(claim))
         # Numbers that stand before the thing counted, or else any that the question did not supply.
         found = [match[1] for match in numbers if noun in _following(claim, match.end())]
@@ -60,9 +59,11 @@ def attribute(question: str, sentences: list[str]) -> str | None:
     kinds = {r"\bcolou?rs?\b": _COLORS, r"\bshape\b": _SHAPES}
     pattern = next((pattern for asked, pattern in kinds.items() if re.search(asked, question)), None)
     claim = asserted(sentences[0])
-    if pattern is None or not re.search(r"\b(?:what|which)\b", question):
-        made = re.search(r"\bmade (?:out )?(?:of|from) ([^,;]+?)(?: (?:that|which|with)\b|[,;]|$)", claim)
-        return made[1] if made and re.search(r"\bmade\b|material", question) else None
+    if not re.search(r"\b(?:what|which)\b", question):
+        return None
+    if pattern is None:
+        made = re.search(r"\bmade (?:out )?(?:of|from) (?:(\w+ and \w+)$|(.+))", claim)
+        return made[1] or head_phrase(made[2]) if made and re.search(r"\bmade\b|material", question) else None
     stated = re.search(rf"{_COPULA}[ ,]+(?:\w+ ){{0,2}}?({pattern})", claim)
     return stated[1] if stated else _only([v for v in re.findall(rf"\b{pattern}", claim) if v not in question])
 
@@ -88,12 +89,12 @@ def thing(question: str, sentences: list[str]) -> str | None:
     """The first noun phrase that the question did not supply."""
     sentence = re.sub(r"^(?:in|from|based on) the \w+, ", "", sentences[0])
     describes = re.match(r"the (?:image|video|picture|scene|frame)s? (?:shows?|depicts?|appears?)", sentence)
-    if describes or re.match(rf"how many|{AUXILIARY}\b", question) or " or " in f"{question} {sentence}":
+    if describes or re.match(rf"how many|{AUXILIARY}\b", question):
         return None
     if re.match(r"(?:there is )?nothing\b(?!.* but )", sentence):
         return "nothing"
     # A clause that denies anything goes whole: in "the sofa is not behind you", the sofa is no answer.
-    sentence = ", ".join(clause for clause in clauses(sentence) if asserted(clause) == clause)
+    sentence = ", ".join(c for c in clauses(sentence) if asserted(c) == c and (" or " not in c or " or " in question))
     if "where" in question and (place := re.search(rf"{_COPULA} (?:located |placed )?([^,;]+)", sentence)):
         return place[1]
     asked = {word.rstrip("s") for word in re.findall(r"\w+", question)} | _FILLER
@@ -107,6 +108,13 @@ def thing(question: str, sentences: list[str]) -> str | None:
         if phrase and phrase.split()[-1].rstrip("s") not in asked and not re.search(r"\b(?:your?|left|right)\b", phrase)
     )
     return re.sub(rf"^(?:(?:{_COLOR}|small|large|wooden) )+", "", next(new, "")) or None
+
+
+def _says_none(clause: str, noun: str) -> bool:
+    none = _NONE.search(clause)
+    if not none or _COUNT.search(clause[: none.start()]):
+        return False
+    return none[0] == "none" or not noun or noun in _following(clause, none.end())
 
 
 def _following(text: str, place: int) -> list[str]:

@@ -1,6 +1,7 @@
 """Yes or no, from a reply that says so, or that repeats or contradicts what was asked."""
 
 import re
+from itertools import pairwise
 
 from spatioroute.geometry.names import canonical
 from spatioroute.prompts.extract.sentences import AUXILIARY, NEGATION, clauses, is_denied, predicate_start
@@ -11,6 +12,10 @@ COMPARATIVE = r"\b(?:closer|closest|nearer|nearest|f[au]rther|f[au]rthest|bigger
 
 _SAID = {"yes": "yes", "yeah": "yes", "yep": "yes", "no": "no", "nope": "no"}
 _OUTRIGHT = re.compile(rf"({'|'.join(_SAID)})(?:$|[,;:](?! ?(?:yes|no)\b)| [-(]| (?:it|there|you|i|the|they)\b)")
+_ASKS_FOR_MORE = re.compile(
+    r"(?:^|[,.;:] |\b(?:me|know) )(?:what|which|where|how)\b|\bwh(?:at|ich) (?!is|are|has|have|i\b)"
+    r"| or (?!not\W*$|not to\b)"
+)
 _FUNCTION_WORDS = re.compile(
     rf"{AUXILIARY}|{NEGATION.pattern}|\w+ly|an?|the|any|some|i|me|my|you|your|we|it|its|they|them|this|that|these|"
     r"those|there|here|be|been|able|to|of|at|side|now|indeed|also|still|think|believe|see|room|scene|image|video|"
@@ -35,28 +40,39 @@ def verdict(question: str, sentences: list[str]) -> str | None:
 
 def holds(asked: str, sentence: str) -> bool | None:
     """What the sentence says of the thing asked about. Its clauses on other things do not count."""
-    topic, readings, mention = _content(asked), {}, 0
+    topic, mention = _content(asked), 0
+    readings: dict[int, set[bool]] = {}  # By how early the question names the clause's subject.
     for clause in clauses(sentence):
         subject = _content(clause[: predicate_start(clause)])
         if subject:  # A clause with no subject of its own goes on about the one before.
             mention = min((topic.index(word) for word in subject if word in topic), default=len(topic))
-        if mention < len(topic) and (reading := _reading(asked, clause)) is not None:
+        asks_again = re.match(rf"{AUXILIARY} (?:i|you|the|there|it)\b", clause)
+        if mention < len(topic) and not asks_again and (reading := _reading(asked, clause)) is not None:
             readings.setdefault(mention, set()).add(reading)
-    nearest: set[bool] = readings[min(readings)] if readings else set()
+    nearest = readings[min(readings)] if readings else set()
     return nearest.pop() if len(nearest) == 1 else None
 
 
 def _is_polar(question: str) -> bool:
     opens = re.search(rf"(?:^|[,.;] ){AUXILIARY}\b", question)
-    other = re.search(r"(?:^|[,.;:] |\b(?:me|know) )(?:what|which|where|how)\b| or (?!not\b)", question)
-    return bool(opens and not other)
+    other = _ASKS_FOR_MORE.search(question)
+    # "Is the number odd even?" and "Is it open/closed?" offer a choice without an "or".
+    states = states_in(question)
+    offers = any(
+        a.scale == b.scale and not re.search(r"\w \w.* ", question[a.start : b.start]) for a, b in pairwise(states)
+    )
+    return bool(opens and not other and not offers)
 
 
 def _reading(asked: str, clause: str) -> bool | None:
     start = predicate_start(clause)
     wanted = states_in(asked, clause)
-    if not start and len(clause.split()) == 1:  # One word can only speak of the question's last.
-        wanted = [state for state in wanted if " " not in asked[state.start :].partition(" than ")[0]]
+    if not re.search(rf"\b{AUXILIARY}\b|{NEGATION.pattern}|^(?:i|you|it) ", clause):
+        # A bare "unlocked" answers a question that ends in "locked". "Blue" or "three" stand as they are.
+        ending = [state for state in wanted if state.binary and " " not in asked[state.start :].partition(" than ")[0]]
+        wanted = [state for state in ending if state.scale in {said.scale for said in states_in(clause, asked)}]
+        if not wanted:
+            return None
     pairs = [(w, said) for w in wanted for said in states_in(clause, asked) if w.scale == said.scale]
     if pairs := [(w, said) for w, said in pairs if said.start >= start]:
         # Other states that the question names only say which thing it means: "the open door on my left".
