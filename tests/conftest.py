@@ -2,6 +2,7 @@ import functools
 import io
 import json
 import os
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ import pytest
 from tests.helpers import COLORS, ROOM, VLM, FakeModel, solid, write_sqa3d
 
 os.environ |= {"LANGSMITH_TRACING": "false", "HF_HUB_DISABLE_TELEMETRY": "1", "RAY_USAGE_STATS_ENABLED": "0"}
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background jobs ignore Ctrl-C.
 os.environ.pop("SPATIOROUTE_DATA", None)
 
 

@@ -46,7 +46,7 @@ class FakeModel(LocalChatModel):
     def _complete(self, requests):
         self.batches.append(requests)
         said = [self.say(request) for request in requests]
-        return [text if isinstance(text, Exception) else Completion(text, "", (1,), 1, "stop") for text in said]
+        return [Completion(text, "", (1,), 1, "stop") if isinstance(text, str) else text for text in said]
 
     @property
     def prompts(self):

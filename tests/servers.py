@@ -1,10 +1,12 @@
-"""A scripted OpenAI-compatible server on loopback."""
+"""Scripted servers on loopback."""
 
 import contextlib
 import json
 import socket
 import threading
+from hashlib import sha1
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 
@@ -14,8 +16,8 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def reply(text="red", tokens=1, **message):
-    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text, **message}}
+def reply(text="red", tokens=1, finish="stop", **message):
+    choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": text, **message}}
     usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
     return 200, {"id": "1", "object": "chat.completion", "model": "m", "choices": [choice], "usage": usage}
 
@@ -31,13 +33,14 @@ def images_in(body):
 @contextlib.contextmanager
 def serving(respond):
     """`respond(body, number)` gives the status and JSON for each request."""
-    server_state = SimpleNamespace(bodies=[], keys=[])
+    server_state = SimpleNamespace(bodies=[], keys=[], paths=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server_state.bodies.append(body)
             server_state.keys.append(self.headers["Authorization"])
+            server_state.paths.append(self.path)
             status, answer = respond(body, len(server_state.bodies))
             with contextlib.suppress(OSError):  # The client may have timed out.
                 self.send_response(status)
@@ -49,11 +52,9 @@ def serving(respond):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        server_state.url = f"http://127.0.0.1:{server.server_port}/v1"
+    with _listening(Handler) as url:
+        server_state.url = f"{url}/v1"
         yield server_state
-        server.shutdown()
 
 
 def calling(tool, number, **arguments):
@@ -83,3 +84,61 @@ def planner(scene):
         return reply(f"Go to {last}.")
 
     return respond
+
+
+@contextlib.contextmanager
+def slow_hub(folder, started):
+    """Serves a model's folder as the Hugging Face hub would, but its weights never finish arriving."""
+    files, commit, closing = (
+        {path.name: path.read_bytes() for path in Path(folder).iterdir()},
+        "1" * 40,
+        threading.Event(),
+    )
+    tree = [
+        {"type": "file", "path": name, "size": len(data), "oid": sha1(data).hexdigest()} for name, data in files.items()
+    ]
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            listing = (
+                tree
+                if "/tree/" in self.path
+                else {"id": "some/model", "sha": commit, "siblings": [{"rfilename": n} for n in files]}
+            )
+            data = files.get(self.path.rpartition("/")[2]) or json.dumps(listing).encode()
+            self.send_response(200)
+            for name, value in {
+                "X-Repo-Commit": commit,
+                "ETag": sha1(data).hexdigest(),
+                "Content-Length": len(data),
+            }.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            return data
+
+        def do_GET(self):
+            data = self.do_HEAD()
+            if self.path.endswith(".safetensors"):
+                started.set()
+                closing.wait()
+            with contextlib.suppress(OSError):
+                self.wfile.write(data)
+
+        def log_message(self, *_):
+            pass
+
+    with _listening(Handler) as url:
+        try:
+            yield url
+        finally:
+            closing.set()
+
+
+@contextlib.contextmanager
+def _listening(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

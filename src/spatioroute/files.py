@@ -1,7 +1,10 @@
 """Reading users' text files, and writing ours so that a crash never leaves half of one."""
 
+import io
 import json
+import math
 import os
+import re
 import uuid
 from pathlib import Path
 from typing import Any
@@ -9,6 +12,8 @@ from typing import Any
 from spatioroute.errors import SpatioRouteError
 
 MAX_TEXT_BYTES = 512 * 2**20
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def expanded(path: str | Path) -> Path:
@@ -19,11 +24,27 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise SpatioRouteError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB for a text file.")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SpatioRouteError(f'{path} is not UTF-8. Save it as UTF-8 (in Excel: "CSV UTF-8").') from error
+        return decode(path.read_bytes(), str(path))
     except OSError as error:
         raise SpatioRouteError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def decode(data: bytes, source: str) -> str:
+    """Text as editors and Excel save it, with its line ends as newlines."""
+    import charset_normalizer  # Kept out of the time that `--help` takes.
+
+    # The first that fits wins. Its own guesses take a table of numbers for noise, and Chinese for Windows-1252.
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if (match := min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)) is None:
+        raise SpatioRouteError(f"{source} is not text. Save it as UTF-8.")
+    return io.StringIO(str(match).removeprefix("\ufeff"), newline=None).read()
+
+
+def printable(text: str) -> str:
+    """With the characters that could drive a terminal, or that no encoding has, written out as escapes."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def read_json(path: Path) -> Any:
@@ -43,5 +64,5 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_atomically(path, (json.dumps(value, indent=2) + "\n").encode())
+def json_bytes(value: Any) -> bytes:
+    return (json.dumps(value, indent=2) + "\n").encode()
