@@ -63,6 +63,16 @@ def scannet_cpp(folder):
     return folder
 
 
+def posed_images(folder):
+    folder.mkdir()
+    for number, image, depth, pose in SHOTS:
+        image.resize((640, 480)).save(folder / f"{number:05}.jpg")
+        Image.fromarray(depth).save(folder / f"{number:05}.png")
+        np.savetxt(folder / f"{number:05}.txt", pose)
+    np.savetxt(folder / "intrinsic.txt", np.diag([2, 2, 1, 1]) @ K)
+    return folder
+
+
 def tum(folder):
     folder.mkdir()
     for number, image, depth, _ in SHOTS:
@@ -99,5 +109,8 @@ def sens(folder, compressed=True):
     return folder
 
 
-LAYOUTS = {layout.__name__: layout for layout in (scannet, scannet_25k_aligned, seven_scenes, scannet_cpp, tum, sens)}
+LAYOUTS = {
+    layout.__name__: layout
+    for layout in (scannet, scannet_25k_aligned, seven_scenes, scannet_cpp, posed_images, tum, sens)
+}
 LAYOUTS["raw_sens"] = lambda folder: sens(folder, compressed=False) / "scan.sens"

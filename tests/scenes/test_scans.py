@@ -73,8 +73,11 @@ def test_numbers_as_people_save_them(tmp_path):
     ("text", "message"),
     [("1 2 3", "3 numbers"), ("one two", "only numbers"), ("2 0 0 0 0 2 0 0 0 0 2 0 0 0 0 1", "not a rotation")],
 )
-def test_a_bad_pose_is_named(tmp_path, text, message):
+def test_a_bad_pose_loses_its_frame_and_many_are_refused(tmp_path, text, message, caplog):
     (scannet(tmp_path / "scan") / "pose/2.txt").write_text(text)
+    assert Scene(tmp_path / "scan").cameras.tracked == [0, 2, 3] and "1 of 4 frames" in caplog.text
+    for path in tmp_path.glob("scan/pose/*"):
+        path.write_text(text)
     with pytest.raises(SpatioRouteError, match=message):
         Scene(tmp_path / "scan")
 
@@ -122,3 +125,46 @@ def test_the_real_tum_sample_loads():
     cameras = Scene(DATA / "tum_desk").cameras
     assert len(cameras.tracked) == 8 and cameras.depth_lens.focal[0] == pytest.approx(517.3 / 640)
     assert np.median(cameras.points(0)[:, 2]) == pytest.approx(0.78, abs=0.15)  # A desk's height.
+
+
+def rename_to_timestamps(folder):
+    for kind, lag in (("color", 0), ("depth", 0.004), ("pose", 0.002)):
+        for path in (folder / kind).iterdir():
+            path.rename(path.with_stem(f"{1305031102 + int(path.stem) / 30 + lag:.6f}"))
+
+
+def save_depth_as_npy(folder):
+    for path in list(folder.glob("depth/*")):
+        np.save(path.with_suffix(".npy"), np.asarray(Image.open(path), np.float32) / 1000)
+        path.unlink()
+
+
+def drop_the_last_row(folder):
+    for path in folder.glob("pose/*"):
+        np.savetxt(path, np.loadtxt(path)[:3])
+
+
+def rename_pose_folder(folder):
+    (folder / "pose").rename(folder / "poses")
+
+
+@pytest.mark.parametrize("change", [rename_to_timestamps, save_depth_as_npy, drop_the_last_row, rename_pose_folder])
+def test_a_scan_as_other_tools_save_it(tmp_path, change):
+    change(scannet(tmp_path / "scan"))
+    assert np.allclose(Scene(tmp_path / "scan").cameras.points(2), IN_MEMORY.cameras.points(2), atol=1e-3)
+
+
+@pytest.mark.parametrize("select", ["uniform", "coverage"])
+def test_a_cut_picture_is_skipped_and_counted(tmp_path, select, caplog):
+    path = scannet(tmp_path / "scan") / "color/0.jpg"
+    path.write_bytes(path.read_bytes()[:5000])
+    answer = SpatialAgent(model=FakeModel(), frames=3, select=select).invoke(
+        {"scene": tmp_path / "scan", "question": "What?"}
+    )
+    assert answer.frames == [1, 2, 3] and "1 of 4 frames" in caplog.text
+
+
+@needs_data
+def test_7_scenes_colour_camera_has_a_lens_of_its_own():
+    cameras = Scene(DATA / "kitchen").cameras
+    assert [640 * lens.focal[0] for lens in (cameras.color_lens, cameras.depth_lens)] == pytest.approx([525, 585])

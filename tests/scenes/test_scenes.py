@@ -1,4 +1,5 @@
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image
 from spatioroute import LiveScene, Scene, SpatioRouteError
 from spatioroute.scenes.cache import DiskCache, Memo
 from spatioroute.scenes.library import Library
-from tests.helpers import solid, write_video
+from tests.helpers import DATA, needs_data, solid, write_video
 from tests.scenes.layouts import DEPTHS, IMAGES, POSES, K
 
 
@@ -105,3 +106,44 @@ def test_a_memo_forgets_the_least_recently_used():
     for key in "abac":
         memo.get(key, key.upper)
     assert [memo.peek(key) for key in "abc"] == ["A", None, "C"]
+
+
+def test_a_read_only_cache_is_still_read(empty_cache, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    DiskCache().store("key", b"data")
+    monkeypatch.setattr(os, "utime", refuse)
+    assert DiskCache().load("key") == b"data"
+
+
+def test_a_folder_with_only_a_mesh_gives_way_to_the_video(tmp_path):
+    for folder in ("scans/hall", "video"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "scans/hall/hall_vh_clean_2.ply").write_text("ply")
+    write_video(tmp_path / "video/hall.mp4", [solid("blue")] * 3)
+    assert len(Library(tmp_path).get("hall")) == 3
+
+
+def test_transparency_is_shown_on_white(tmp_path):
+    picture = Image.new("RGBA", (8, 8))
+    picture.paste((0, 0, 0, 255), (0, 0, 4, 8))
+    picture.save(tmp_path / "a.png")
+    shown = Scene(tmp_path / "a.png").sample(1)[0]
+    assert (shown.getpixel((0, 0)), shown.getpixel((7, 0))) == ((0, 0, 0), (255, 255, 255))
+
+
+@needs_data
+def test_a_phones_tiled_heic_is_read_whole(tmp_path):
+    photo = shutil.copy(DATA.parent / "faults/tiled.HEIC", tmp_path)
+    assert Scene(photo).sample(1)[0].size == Scene(tmp_path).sample(1)[0].size == (2048, 1536)
+
+
+def test_depth_confidence_and_thumbnails_are_not_the_scene(tmp_path):
+    Image.fromarray(DEPTHS[0]).save(tmp_path / "0.png")
+    Image.new("L", (8, 8), 2).save(tmp_path / "conf_0.png")
+    solid("green").save(tmp_path / "depth_0.png")
+    solid("red").save(tmp_path / "0.jpg")
+    assert [np.argmax(image.getpixel((0, 0))) for image in Scene(tmp_path).sample(8).values()] == [0]
+    write_video(tmp_path / "walk.mp4", [solid("blue")] * 5)
+    assert len(Scene(tmp_path)) == 5

@@ -147,3 +147,13 @@ def test_ordinary_files_seek_to_the_frames_that_decoding_in_order_gives(path):
     assert sought[0].width / sought[0].height == pytest.approx(
         expected.get(path.name, sought[0].width / sought[0].height), abs=0.02
     )
+
+
+def test_the_main_track_is_read_and_not_a_preview_before_it(tmp_path):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        pictures = solid("red", (32, 24)), solid("blue", (128, 96))
+        streams = [container.add_stream("libx264", rate=25, width=p.width, height=p.height) for p in pictures]
+        for stream, picture in zip(streams, pictures, strict=True):
+            for frame in [*(av.VideoFrame.from_image(picture) for _ in range(5)), None]:
+                container.mux(stream.encode(frame))
+    assert Scene(tmp_path / "a.mp4").sample(2)[0].size == (128, 96)

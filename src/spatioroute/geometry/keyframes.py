@@ -94,16 +94,21 @@ def _by_pruning(scene: Scene, how: Selection, embed: Embed) -> list[int]:
         indices = scene.frames.spread(candidates)
     if len(indices) <= how.frames:
         return indices
-    batches = [(embed(images), [sharpness(image) for image in images]) for images in _batches(scene, indices)]
-    embeddings, sharp = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    batches = [
+        (list(images), embed([*images.values()]), [*map(sharpness, images.values())])
+        for images in _batches(scene, indices)
+    ]
+    read, embeddings, sharp = (np.concatenate(parts) for parts in zip(*batches, strict=True))
+    if moments is not None:  # Without the frames whose picture is damaged.
+        moments = moments[0][np.isin(indices, read)], moments[1][np.isin(indices, read)]
     quality = how.beta * sharp + (0 if moments is None else spread_of(moments[1]))
-    return [indices[kept] for kept in prune(frame_distances(embeddings, how.alpha, moments), quality, how.frames)]
+    return [int(read[kept]) for kept in prune(frame_distances(embeddings, how.alpha, moments), quality, how.frames)]
 
 
-def _batches(scene: Scene, indices: list[int], size: int = 200) -> Iterator[list[Image.Image]]:
+def _batches(scene: Scene, indices: list[int], size: int = 200) -> Iterator[dict[int, Image.Image]]:
     for start in range(0, len(indices), size):
         log.info("Reading frames %d to %d of %d", start + 1, min(start + size, len(indices)), len(indices))
-        yield list(scene.read(indices[start : start + size], _SIDE).values())
+        yield scene.read(indices[start : start + size], _SIDE)
 
 
 def _by_coverage(scene: Scene, how: Selection) -> list[int]:
@@ -114,8 +119,8 @@ def _by_coverage(scene: Scene, how: Selection) -> list[int]:
             "Use --select prune, or run `reconstruct` first."
         )
     seen = {index: voxels(points) for index, points in _clouds(scene.cameras, max(how.candidates, how.frames), 20_000)}
-    indices = list(seen)
-    sharp = np.array([sharpness(image) for images in _batches(scene, indices) for image in images]) + 1e-9
+    sharp_by_index = {i: sharpness(image) for images in _batches(scene, list(seen)) for i, image in images.items()}
+    indices, sharp = list(sharp_by_index), np.array(list(sharp_by_index.values())) + 1e-9
     weights = np.minimum(sharp / np.median(sharp), 1) ** 0.5
     everything = np.unique(np.concatenate(list(seen.values())))
     cells = [np.searchsorted(everything, seen[index]) for index in indices]

@@ -88,9 +88,10 @@ class DiskCache:
         path = self._path(key)
         try:
             stored = path.read_bytes()
-            os.utime(path)
         except OSError:
             return None
+        with contextlib.suppress(OSError):  # A read-only cache is still read.
+            os.utime(path)
         data = stored[_CHECKSUM_BYTES:]
         return data if xxhash.xxh3_128_digest(data) == stored[:_CHECKSUM_BYTES] else None
 

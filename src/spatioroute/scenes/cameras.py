@@ -1,7 +1,7 @@
 """The poses and depth of a posed scene, in one form: metres, z up."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from spatioroute.scenes.frames import spread
 
 Floats = NDArray[np.floating]
 Z_UP = (0.0, 0.0, 1.0)
+MOSTLY = 0.5  # A fault in more than this share of the frames is the scan's, not a frame's.
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,17 @@ class Lens:
         k = np.asarray(matrix, float)
         if k.shape not in ((3, 3), (4, 4)) or not np.isfinite(k).all() or min(k[0, 0], k[1, 1]) <= 0:
             raise SpatioRouteError("Intrinsics must be a 3x3 or 4x4 matrix with positive focal lengths.")
+        if min(k[0, 2], k[1, 2]) <= 0:
+            raise SpatioRouteError("The intrinsics' centre must be positive, in the last column. Are they transposed?")
         width, height = size
-        if not (0 < k[0, 2] < width and 0 < k[1, 2] < height):
-            raise SpatioRouteError(
-                f"The intrinsics' centre ({k[0, 2]:g}, {k[1, 2]:g}) is outside the {width}x{height} image."
-            )
         return cls((k[0, 0] / width, k[1, 1] / height), (k[0, 2] / width, k[1, 2] / height))
+
+    def centred(self) -> "Lens":
+        """As it would be if it had been given for an image of another size, with its centre in the middle."""
+        return Lens((self.focal[0] / self.centre[0] / 2, self.focal[1] / self.centre[1] / 2), (0.5, 0.5))
+
+    def zoomed(self, factor: float) -> "Lens":
+        return Lens((self.focal[0] * factor, self.focal[1] * factor), self.centre)
 
     def project(self, points: Floats) -> Floats:
         """Camera-frame points to image fractions. Points behind the camera land far outside 0..1."""
@@ -54,6 +60,8 @@ class Cameras:
     depth_lens: Lens
     depth: Callable[[int], Floats | None]  # Metres, with 0 for no reading. None if the frame has no depth.
     metric: bool = True  # False for a reconstruction with no scale.
+    up: Sequence[float] | None = None  # The world's up direction, if the source states it.
+    checked: bool = False  # Whether all of the above is known to hold. Until then it is only what the source says.
 
     @cached_property
     def tracked(self) -> list[int]:
@@ -84,49 +92,6 @@ class Cameras:
     def to_camera(self, index: int, points: Floats) -> Floats:
         return np.asarray((points - self.poses[index, :3, 3]) @ self.poses[index, :3, :3])
 
-    def upright(self, up: Sequence[float] | None = None) -> "Cameras":
-        """The same cameras in a world where `up` is +z. Without `up`, it is estimated if z will not do."""
-        if up is None and (not self.tracked or self._looks_z_up()):
-            return self
-        direction = self.estimate_up() if up is None else np.asarray(up, float)
-        if direction.shape != (3,) or not np.linalg.norm(direction) > 0:
-            raise SpatioRouteError("The up or gravity direction must be three numbers, not all zero.")
-        return replace(self, poses=_turn_to_z(direction / np.linalg.norm(direction)) @ self.poses)
-
-    def _looks_z_up(self) -> bool:
-        right_z, down_z = self.poses[self.tracked, 2, :2].T
-        return bool(np.abs(right_z).mean() < 0.2 and down_z.mean() < -0.3)
-
-    def estimate_up(self) -> Floats:
-        """People hold cameras without roll, which gives a first guess; level surfaces refine it."""
-        right, down = self.poses[self.tracked, :3, 0], self.poses[self.tracked, :3, 1]
-        up = np.linalg.solve(right.T @ right / len(right) + 0.005 * np.eye(3), -down.mean(axis=0))
-        up /= np.linalg.norm(up)
-        normals = np.concatenate([self._normals(index) for index in self.spread(12)])
-        for degrees in (35, 25, 15, 10, 8):
-            level = normals[normals @ up > np.cos(np.radians(degrees))]
-            if len(level) > 100:
-                up = level.sum(axis=0) / np.linalg.norm(level.sum(axis=0))
-        return np.asarray(up)
-
-    def _normals(self, index: int) -> Floats:
-        if (depth := self.depth(index)) is None:
-            return np.empty((0, 3))
-        grid = self.depth_lens.lift(np.where(depth > 0, depth, np.nan), max(1, depth.shape[1] // 50))
-        normals = np.cross(grid[1:, :-1] - grid[:-1, :-1], grid[:-1, 1:] - grid[:-1, :-1]).reshape(-1, 3)
-        normals = normals[np.isfinite(normals).all(axis=1)]
-        return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True) @ self.poses[index, :3, :3].T)
-
-
-def _turn_to_z(up: Floats) -> Floats:
-    """The 4x4 rotation that takes `up` to +z and keeps x as near to itself as it can."""
-    seed = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]
-    x = seed - up * (seed @ up)
-    x /= np.linalg.norm(x)
-    turn = np.eye(4)
-    turn[:3, :3] = x, np.cross(up, x), up
-    return turn
-
 
 def viewpoints(poses: Floats) -> Floats:
     """A vector for each pose, such that distance says how much two views differ. Turning counts as moving."""
@@ -134,16 +99,20 @@ def viewpoints(poses: Floats) -> Floats:
 
 
 def checked_poses(poses: ArrayLike) -> Floats:
-    """(frames, 4, 4) poses, with NaN for lost ones. Anything but a rigid motion is refused."""
+    """(frames, 4, 4) poses, with NaN for lost ones. One that is no rigid motion is lost; many are refused."""
     array = np.array(poses, float)
+    if array.shape[1:] == (3, 4):
+        array = np.concatenate([array, np.broadcast_to([0, 0, 0, 1], (len(array), 1, 4))], axis=1)
     if array.shape[1:] != (4, 4):
         raise SpatioRouteError(f"Each pose must be a 4x4 camera-to-world matrix, not {array.shape[1:]}.")
-    array[~np.isfinite(array).all(axis=(1, 2)) | ~array.any(axis=(1, 2))] = np.nan
+    array[~np.isfinite(array).all(axis=(1, 2)) | ~array[:, :3].any(axis=(1, 2))] = np.nan
     rotation = array[:, :3, :3]
     skew = np.abs(rotation @ rotation.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
     handedness = (np.cross(rotation[:, 0], rotation[:, 1]) * rotation[:, 2]).sum(axis=1)
-    if len(bad := np.flatnonzero((skew > 0.05) | (handedness < 0) | (np.abs(array[:, 3, :3]).sum(axis=1) > 1e-3))):
+    bad = np.flatnonzero((skew > 0.05) | (handedness < 0) | (np.abs(array[:, 3, :3]).sum(axis=1) > 1e-3))
+    if len(bad) > np.isfinite(skew).sum() * MOSTLY:
         raise SpatioRouteError(f"The pose of frame {bad[0]} is not a rotation and translation. Is it transposed?")
+    array[bad] = np.nan
     return array
 
 

@@ -1,11 +1,17 @@
-"""Listing a folder's frames in the order that they were taken."""
+"""Listing a folder's frames in the order that they were taken, without the files that lie beside them."""
 
 import re
 from collections.abc import Collection
 from pathlib import Path
 
-IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".avif"}
+from PIL import Image
+
+IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".avif", ".heic", ".heif", ".hif"}
 VIDEOS = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".3gp", ".ts", ".mts"}
+
+_LOSSLESS = {".png", ".tif", ".tiff"}
+_THUMBNAIL_SIDE = 1000  # A picture with a video's name is its thumbnail, unless it is this large: then a Live Photo.
+_NOT_A_PHOTO = re.compile(r"(?<![a-z])(?:depths?|confidence|disparity|masks?|normals?|thumb(?:nail)?s?)(?![a-z])")
 
 
 def listing(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -14,8 +20,31 @@ def listing(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return sorted((p for p in paths if p.suffix.lower() in suffixes and not p.name.startswith(".")), key=_order)
 
 
-def by_number(paths: list[Path]) -> dict[int, Path]:
-    return {int(match[0]): path for path in paths if (match := re.search(r"\d+", path.name))}
+def photos_among(images: list[Path], videos: list[Path]) -> list[Path]:
+    """Without depth maps, confidence maps and thumbnails."""
+    filmed = {name for video in videos for name in (video.stem, video.name)}
+    named = [path for path in images if not _NOT_A_PHOTO.search(path.stem.lower())]
+    headers = {path: _header(path) for path in named if path.suffix.lower() in _LOSSLESS or path.stem in filmed}
+    return [
+        path
+        for path in named
+        if path not in headers or (headers[path][0] and (path.stem not in filmed or headers[path][1] > _THUMBNAIL_SIDE))
+    ]
+
+
+def number_in(path: Path) -> float | None:
+    """A frame's number or timestamp: the last number in its name."""
+    numbers = re.findall(r"\d+(?:\.\d+)?", path.stem)
+    return float(numbers[-1]) if numbers else None
+
+
+def _header(path: Path) -> tuple[bool, int]:
+    """Whether a picture is in colour, and its longer side."""
+    try:
+        with Image.open(path) as image:
+            return Image.getmodebase(image.mode) != "L", max(image.size)
+    except (OSError, Image.DecompressionBombError):
+        return True, 0  # Reading it will say what is wrong.
 
 
 def _order(path: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import logging
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,16 +10,24 @@ from typing import Any, ClassVar, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes.cache import digest
+
+log = logging.getLogger(__name__)
+pi_heif.register_heif_opener()
 
 MAX_PIXELS = 80_000_000
 
 
 class FramesLostError(SpatioRouteError):
     """A video proved to hold fewer frames than its index listed. It has been indexed again: choose again."""
+
+
+class DamagedImageError(SpatioRouteError):
+    pass
 
 
 class Frame:
@@ -49,10 +58,13 @@ class Frame:
 
 
 class Source(Protocol):
+    @property
+    def files(self) -> list[Path]: ...
+
     def __len__(self) -> int: ...
 
     def read(self, indices: Sequence[int], side: int | None) -> dict[int, Image.Image]:
-        """Upright RGB frames by index, no longer than `side` pixels."""
+        """Upright RGB frames by index, no longer than `side` pixels. A damaged picture is left out."""
 
     def spread(self, count: int) -> list[int]:
         """Up to `count` distinct indices, evenly spread."""
@@ -63,12 +75,33 @@ class Stills:
 
     def __init__(self, items: Sequence[Any]) -> None:
         self.items = items
+        self._damaged: set[int] = set()
+
+    @property
+    def files(self) -> list[Path]:
+        return (
+            [Path(item) for item in self.items if isinstance(item, str | Path)] if isinstance(self.items, list) else []
+        )
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return next(image.size for index in range(len(self)) for image in self.read([index], None).values())
 
     def __len__(self) -> int:
         return len(self.items)
 
     def read(self, indices: Sequence[int], side: int | None) -> dict[int, Image.Image]:
-        return {index: to_image(self.items[index], side) for index in indices}
+        images = {}
+        for index in indices:
+            try:
+                images[index] = to_image(self.items[index], side)
+            except DamagedImageError as error:
+                if len(self._damaged | {index}) > len(self) / 2:
+                    raise
+                if index not in self._damaged:
+                    self._damaged.add(index)
+                    log.warning("%s. Skipped it: %d of %d frames so far.", error, len(self._damaged), len(self))
+        return images
 
     def spread(self, count: int) -> list[int]:
         return spread(len(self), count)
@@ -87,9 +120,11 @@ def to_image(item: Any, side: int | None = None) -> Image.Image:
         try:
             with Image.open(item) as opened:
                 return _upright(opened, side)
-        except (OSError, Image.DecompressionBombError) as error:
+        except (OSError, ValueError, EOFError, SyntaxError, Image.DecompressionBombError) as error:
             name = "a frame" if isinstance(item, io.BytesIO) else item
-            raise SpatioRouteError(f"Cannot read {name} as an image: {error}") from error
+            damaged = not isinstance(error, FileNotFoundError | Image.DecompressionBombError)
+            kind = DamagedImageError if damaged else SpatioRouteError
+            raise kind(f"Cannot read {name} as an image: {error}") from error
     if isinstance(item, Image.Image):
         return _upright(item.copy(), side)
     array = np.asarray(item.asnumpy() if hasattr(item, "asnumpy") else item)
@@ -105,4 +140,11 @@ def _upright(image: Image.Image, side: int | None) -> Image.Image:
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if side:
         image.thumbnail((side, side))
-    return ImageOps.exif_transpose(image).convert("RGB")
+    return _opaque(ImageOps.exif_transpose(image))
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """On white, as a viewer shows it. Some cameras fill a fourth channel with zeros, which means nothing."""
+    if image.has_transparency_data and (image := image.convert("RGBA")).getchannel("A").getbbox():
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    return image.convert("RGB")

@@ -9,14 +9,19 @@ from weakref import WeakValueDictionary
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
+from spatioroute.outputs import is_ours
 from spatioroute.scenes.cache import Memo, digest
-from spatioroute.scenes.folders import VIDEOS
+from spatioroute.scenes.folders import IMAGES, VIDEOS
 from spatioroute.scenes.live import LiveScene
+from spatioroute.scenes.readers import holds_scene
+from spatioroute.scenes.scans import SUBFOLDERS, companions
 from spatioroute.scenes.scene import Scene
 
 DEMO = Path(__file__).with_name("demo")
 _VSI_FOLDERS = ("scannet", "scannetpp", "arkitscenes")
-_SCAN_FOLDERS = {"color", "depth", "pose", "intrinsic", "rgb"}
+_SCAN_FOLDERS = {name for names in SUBFOLDERS.values() for name in names}
+_READ = IMAGES | VIDEOS | {".txt", ".json", ".pgm", ".npy", ".sens"}
+_SAMPLES, _SAMPLE_BYTES = 4, 2048  # Read from each file for a fingerprint. A change to compressed data shifts the rest.
 
 _held: ContextVar[tuple["Library", str, Scene] | None] = ContextVar("held_scene", default=None)
 
@@ -28,7 +33,8 @@ class SceneNotFoundError(SpatioRouteError):
 class Library:
     """A name is a scene in memory, `demo`, an id under `data`, or a path."""
 
-    def __init__(self, data: str | Path | None = None) -> None:
+    def __init__(self, data: str | Path | None = None, confined: bool = False) -> None:
+        self._confined = confined
         data = data or os.environ.get("SPATIOROUTE_DATA")
         self.data = expanded(data) if data else None
         self.in_memory: WeakValueDictionary[str, Scene | LiveScene] = WeakValueDictionary()
@@ -59,8 +65,10 @@ class Library:
     def find(self, name: str) -> Path:
         if name == "demo":
             return DEMO
+        if self._confined:
+            return self.find_offered(name)
         places = [*(self._places(self.data, name) if self.data else []), expanded(name)]
-        if name.strip() and (found := next((p for p in places if os.path.exists(p)), None)):  # noqa: PTH110
+        if name.strip() and (found := _best_of(places)):
             return found
         looked = ", ".join(map(str, dict.fromkeys([*places[:3], places[-1]])))
         raise SceneNotFoundError(
@@ -68,6 +76,15 @@ class Library:
             "Give a path, `demo`, or an id under --data. SQA3D's videos are in Zenodo record 7792397, "
             "and its full scans come from ScanNet, under ScanNet's terms."
         )
+
+    def find_offered(self, name: str) -> Path:
+        """For a name that a model or a remote caller wrote: only a scene that lies wholly under `data`."""
+        if self.data and name.strip() and ".." not in Path(name).parts and "://" not in name and "\0" not in name:
+            root, path = self.data.resolve(), _best_of(self._places(self.data, name))
+            if path and all(_stays_in(root, part, set()) for part in (path, *companions(path))):
+                return path
+        # One message for every case, so that it tells nothing of files outside.
+        raise SceneNotFoundError(f"There is no scene {name[:100]!r} in the data folder.")
 
     def names(self) -> list[str]:
         """Every scene that can be asked about without a path."""
@@ -86,15 +103,49 @@ class Library:
         return [data / "scans" / name, data / "video" / f"{name}.mp4", data / name, *videos]
 
 
-def _files(path: Path) -> Iterator[os.DirEntry[str]]:
-    """The entries of a scene's folder that a reader may open."""
-    for entry in os.scandir(path):
-        yield entry
-        if entry.name in _SCAN_FOLDERS and entry.is_dir():
-            yield from os.scandir(entry)
+def fingerprint(path: Path) -> str:
+    """Of a scene's content, wherever it has been moved or copied."""
+    samples = []
+    for file in sorted(_files(path)):
+        # A map that was saved in the scene's folder is no part of it.
+        if file == path or not (file.parent == path and is_ours(file)):
+            size = file.stat().st_size
+            with file.open("rb", buffering=0) as opened:
+                last = max(size - _SAMPLE_BYTES, 0)
+                starts = sorted({last * number // (_SAMPLES - 1) for number in range(_SAMPLES)})
+                for start in starts:
+                    opened.seek(start)
+                    samples.append(digest(size, opened.read(_SAMPLE_BYTES)))
+    return digest(samples)
+
+
+def _best_of(places: list[Path]) -> Path | None:
+    """The first that holds a scene, or else the first that exists, whose reader will say what is wrong with it."""
+    existing = [place for place in places if os.path.exists(place)]  # noqa: PTH110 - pathlib's raises on a long name.
+    return next((place for place in existing if len(existing) > 1 and holds_scene(place)), next(iter(existing), None))
+
+
+def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
+    """Whether no link in or under `path` leads out of `root`."""
+    target = Path(os.path.realpath(path))
+    if not os.path.lexists(path) or target in seen:
+        return True
+    seen.add(target)
+    if not target.is_relative_to(root):
+        return False
+    inner = [Path(e) for e in os.scandir(target) if e.is_symlink() or e.is_dir()] if target.is_dir() else []
+    return all(_stays_in(root, entry, seen) for entry in inner)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    """Those that a scene's reader may open."""
+    yield from (file for file in (path, *companions(path)) if file.is_file())
+    for folder in (path, *(path / name for name in _SCAN_FOLDERS)):
+        for entry in os.scandir(folder) if folder.is_dir() else ():
+            if entry.is_file() and entry.name[0] != "." and "." + entry.name.rpartition(".")[2].lower() in _READ:
+                yield Path(entry)
 
 
 def _stamp(path: Path) -> str:
     """Changes whenever one of the scene's files does."""
-    stats = [entry.stat() for entry in _files(path) if entry.is_file()] if path.is_dir() else []
-    return digest([(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in (path.stat(), *stats)])
+    return digest([(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, _files(path))])

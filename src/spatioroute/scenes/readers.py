@@ -1,16 +1,20 @@
 """Tells from a path what kind of scene it holds."""
 
 import logging
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes import scans
 from spatioroute.scenes.cameras import Cameras
-from spatioroute.scenes.folders import IMAGES, VIDEOS, listing
+from spatioroute.scenes.folders import IMAGES, VIDEOS, listing, photos_among
 from spatioroute.scenes.frames import Source, Stills
 from spatioroute.scenes.sens import read_sens
 
 log = logging.getLogger(__name__)
+
+_MOST_COVERS = 2  # So few pictures beside a video are its cover or stills from it, not the scene.
 
 
 def read_path(path: Path) -> tuple[Source, Cameras | None]:
@@ -34,18 +38,37 @@ def _read_file(path: Path) -> tuple[Source, Cameras | None]:
 
 
 def _read_folder(folder: Path) -> tuple[Source, Cameras | None]:
-    if (folder / "color").is_dir():
-        return scans.read_scannet(folder)
+    if (reader := _reader_of(folder)) is None:
+        raise SpatioRouteError(f"{folder} holds no images, scan or single video.")
+    return reader()
+
+
+def holds_scene(path: Path) -> bool:
+    """False for a folder with nothing to look at, such as one that has only a scan's mesh."""
+    return not path.is_dir() or _reader_of(path) is not None
+
+
+def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | None:
     if (folder / "rgb.txt").is_file():
-        return scans.read_tum(folder)
+        return partial(scans.read_tum, folder)
+    if scans.subfolder(folder, "color"):
+        return partial(scans.read_scannet, folder)
     if any(folder.glob("frame-*.color.*")):
-        return scans.read_flat(folder)
+        return partial(scans.read_flat, folder)
+    if (folder / "intrinsic.txt").is_file() and any(folder.glob("*.jpg")):
+        return partial(scans.read_posed_images, folder)
     if len(sensors := listing(folder, {".sens"})) == 1:
-        return _read_file(sensors[0])
-    if unreadable := listing(folder, {".heic", ".heif"}):
-        raise SpatioRouteError(f"{unreadable[0]} is HEIC, which cannot be read. Export the photos as JPEG.")
-    if images := listing(folder, IMAGES):
-        return Stills(images), None
-    if len(videos := listing(folder, VIDEOS)) == 1:
+        return partial(_read_file, sensors[0])
+    images, videos = listing(folder, IMAGES), listing(folder, VIDEOS)
+    return partial(_read_pictures, folder, images, videos) if images or len(videos) == 1 else None
+
+
+def _read_pictures(folder: Path, images: list[Path], videos: list[Path]) -> tuple[Source, Cameras | None]:
+    photos = photos_among(images, videos)
+    if len(videos) == 1 and len(photos) <= _MOST_COVERS:
         return _read_file(videos[0])
-    raise SpatioRouteError(f"{folder} holds no images, scan or single video.")
+    if videos and not photos:
+        raise SpatioRouteError(f"{folder} holds {len(videos)} videos. Name one of them.")
+    if left_out := len(videos) + (len(images) - len(photos) if photos else 0):
+        log.warning("%s: using its %d photos, and not %d videos or other pictures.", folder, len(photos), left_out)
+    return Stills(photos or images), None

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,39 +13,76 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_json, read_text
-from spatioroute.scenes.cameras import Z_UP, Cameras, Floats, Lens, checked_poses, to_metres
-from spatioroute.scenes.folders import IMAGES, by_number, listing
-from spatioroute.scenes.frames import Stills, to_image
+from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Lens, checked_poses, to_metres
+from spatioroute.scenes.folders import IMAGES, listing, number_in
+from spatioroute.scenes.frames import Stills
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 Scan = tuple[Stills, Cameras | None]
 
 RECONSTRUCTION_FILE = "reconstruction.json"
 RECONSTRUCTION_FORMAT = 1
 _LOST = np.full((4, 4), np.nan)
-_TUM_MAX_GAP = 0.05  # Seconds between a colour frame and the depth or pose that it is joined to.
+SUBFOLDERS = {
+    "color": ("color", "colour", "rgb", "images"),
+    "depth": ("depth", "depths"),
+    "pose": ("pose", "poses"),
+    "intrinsic": ("intrinsic", "intrinsics"),
+}
+_SHARED_FILES = ("camera-intrinsics.txt", "gravity-direction.txt")
+_DEPTHS = {".png", ".pgm", ".tif", ".tiff", ".npy"}
+_MAX_GAP = 0.05  # Seconds between a colour frame and the depth or pose that it is joined to.
+_LEAST_TIMESTAMP = 1e9
+
+
+def subfolder(folder: Path, kind: str) -> Path | None:
+    return next((folder / name for name in SUBFOLDERS[kind] if (folder / name).is_dir()), None)
+
+
+def companions(path: Path) -> list[Path]:
+    """The files outside a scene's own path that a reader may open."""
+    if path.suffix.lower() == ".sens":
+        return [path.with_suffix(".txt")]
+    # 7-Scenes keeps a scene's shared files one folder above each sequence.
+    return [path.parent / name for name in _SHARED_FILES] if path.name.startswith("seq-") else []
 
 
 def read_scannet(folder: Path) -> Scan:
     """color/N.jpg, depth/N.png and pose/N.txt. `reconstruct` writes this layout too."""
-    colors = listing(folder / "color", IMAGES)
+    colors, depths, poses = (
+        listing(found, suffixes) if (found := subfolder(folder, kind)) else []
+        for kind, suffixes in (("color", IMAGES), ("depth", _DEPTHS), ("pose", {".txt"}))
+    )
     if not colors:
-        raise SpatioRouteError(f"{folder / 'color'} holds no images.")
-    if not (poses := listing(folder / "pose", {".txt"})):
+        raise SpatioRouteError(f"{subfolder(folder, 'color')} holds no images.")
+    if not poses:
+        if subfolder(folder, "depth") or subfolder(folder, "pose"):
+            log.warning("%s has no pose/N.txt files, so it cannot be measured.", folder)
         return Stills(colors), None
+    if not depths and not (folder / RECONSTRUCTION_FILE).exists():
+        log.warning("%s has no depth/N.png, .pgm, .tif or .npy files, so it cannot be measured.", folder)
     intrinsics = (_scannet_intrinsics(folder, "color"), _scannet_intrinsics(folder, "depth"))
-    frames, cameras = _join(folder, colors, listing(folder / "depth", {".png", ".pgm"}), poses, intrinsics)
+    frames, cameras = _join(folder, colors, depths, poses, intrinsics)
     if (path := folder / RECONSTRUCTION_FILE).exists():
         record = read_json(path)
         if record.get("format") != RECONSTRUCTION_FORMAT:
             raise SpatioRouteError(f"{path} has format {record.get('format')}. Upgrade spatioroute-agent.")
-        return frames, replace(cameras, metric=record["metric"])
+        return frames, replace(cameras, metric=record["metric"], checked=True)
     return frames, aligned(cameras, folder / f"{folder.resolve().name}.txt")
+
+
+def read_posed_images(folder: Path) -> Scan:
+    """mmdetection3d's N.jpg, N.png and N.txt. Its intrinsic.txt is the colour camera's, which depth is aligned to."""
+    poses = [path for path in listing(folder, {".txt"}) if path.stem.isdigit()]
+    colors, depths, k = listing(folder, {".jpg"}), listing(folder, {".png"}), _matrix(folder / "intrinsic.txt")
+    frames, cameras = _join(folder, colors, depths, poses, (k, k))
+    return frames, aligned(replace(cameras, depth_lens=cameras.color_lens), folder / f"{folder.resolve().name}.txt")
 
 
 def read_flat(folder: Path) -> Scan:
     """frame-000000.color.jpg and its siblings: 7-Scenes, or ScanNet's C++ export."""
-    files = listing(folder, IMAGES | {".pgm", ".txt"})
+    files = listing(folder, IMAGES | _DEPTHS | {".txt"})
     colors, depths, poses = ([p for p in files if f".{kind}." in p.name] for kind in ("color", "depth", "pose"))
     if not poses:
         return Stills(colors), None
@@ -54,11 +92,14 @@ def read_flat(folder: Path) -> Scan:
             raise SpatioRouteError(f"{info} lacks the colour or depth intrinsics.")
         frames, cameras = _join(folder, colors, depths, poses, (color, depth))
         return frames, aligned(cameras, folder / f"{folder.resolve().name}.txt")
-    given = _beside(folder, "camera-intrinsics.txt")
-    k = _matrix(given) if given else _pinhole(585, 585, 320, 240)  # 7-Scenes' published default.
-    frames, cameras = _join(folder, colors, depths, poses, (k, k))
+    # 7-Scenes publishes only its Kinect's depth camera, and its colour frames are not aligned to that.
+    kinect_depth, kinect_color = _pinhole(585, 585, 320, 240), _pinhole(525, 525, 320, 240)
+    k = _matrix(given) if (given := _beside(folder, "camera-intrinsics.txt")) else kinect_depth
+    frames, cameras = _join(
+        folder, colors, depths, poses, (kinect_color if np.allclose(k[:3, :3], kinect_depth) else k, k)
+    )
     gravity = _beside(folder, "gravity-direction.txt")
-    return frames, cameras.upright((-_numbers(read_text(gravity), gravity)).tolist() if gravity else None)
+    return frames, replace(cameras, up=(-_numbers(read_text(gravity), gravity)).tolist() if gravity else None)
 
 
 def read_tum(folder: Path) -> Scan:
@@ -72,30 +113,63 @@ def read_tum(folder: Path) -> Scan:
     if not (truth := folder / "groundtruth.txt").exists():
         return Stills(colors), None
     times = color_times[present]
-    poses = [_tum_pose(row, truth) if row else _LOST for row in _nearest(times, truth, 7)]
-    depths = [folder / row[0] if row else None for row in _nearest(times, folder / "depth.txt", 1)]
+    poses = [_tum_pose(row, truth) if row else _LOST for row in _tum_rows(times, truth, 7)]
+    depths = [folder / row[0] if row else None for row in _tum_rows(times, folder / "depth.txt", 1)]
     given = _beside(folder, "camera-intrinsics.txt")
     freiburg1 = "freiburg1" in folder.resolve().name + read_text(truth)[:300]
     default = _pinhole(517.3, 516.5, 318.6, 255.3) if freiburg1 else _pinhole(525, 525, 319.5, 239.5)
     k = _matrix(given) if given else default
-    return Stills(colors), _cameras(folder, colors, depths, poses, (k, k), per_metre=5000)
+    return _cameras(folder, colors, depths, poses, (k, k), per_metre=5000)
 
 
 def aligned(cameras: Cameras, info: Path) -> Cameras:
     """Applies ScanNet's axisAlignment, if the scene's text file has one."""
     alignment = _setting(info, "axisAlignment") if info.is_file() else None
-    return cameras.upright(Z_UP) if alignment is None else replace(cameras, poses=alignment @ cameras.poses)
+    return cameras if alignment is None else replace(cameras, poses=alignment @ cameras.poses, up=Z_UP)
 
 
 def _join(
     folder: Path, colors: list[Path], depths: list[Path], poses: list[Path], intrinsics: tuple[Floats, Floats]
 ) -> tuple[Stills, Cameras]:
-    """Joins the files by frame number, so that a missing one shifts nothing."""
-    color_of, depth_of, pose_of = by_number(colors), by_number(depths), by_number(poses)
-    if len(color_of) < len(colors):
+    """Joins the files by frame number or timestamp, so that a missing one shifts nothing."""
+    numbers = [number for path in colors if (number := number_in(path)) is not None]
+    if len(set(numbers)) < len(colors):
         raise SpatioRouteError(f"{folder}: each colour frame needs a number of its own in its name.")
-    matrices = [_matrix(pose_of[number], sides=(4,)) if number in pose_of else _LOST for number in color_of]
-    return Stills(colors), _cameras(folder, colors, [depth_of.get(n) for n in color_of], matrices, intrinsics)
+    return _cameras(folder, colors, _matching(numbers, depths), _poses(_matching(numbers, poses)), intrinsics)
+
+
+def _matching(numbers: list[float], paths: list[Path]) -> list[Path | None]:
+    named = sorted((number, path) for path in paths if (number := number_in(path)) is not None)
+    if not named:
+        return [None] * len(numbers)
+    # Timestamps may be in seconds or in nanoseconds, so they are near when under half a frame's time apart.
+    counted = all(number.is_integer() and number < _LEAST_TIMESTAMP for number in numbers)
+    gap = 0 if counted or len(numbers) < 2 else float(np.median(np.diff(sorted(numbers)))) / 2
+    gap = min(gap, _MAX_GAP) if numbers[0] < 10 * _LEAST_TIMESTAMP else gap
+    return _nearest(np.array(numbers), np.array([number for number, _ in named]), [path for _, path in named], gap)
+
+
+def _poses(paths: list[Path | None]) -> list[Floats]:
+    """A file that holds no pose loses its frame. If most do, they are in some other form."""
+    poses, faults = [], []
+    for path in paths:
+        try:
+            poses.append(_pose(path) if path else _LOST)
+        except SpatioRouteError as error:
+            poses.append(_LOST)
+            faults.append(error)
+    if len(faults) > len(paths) * MOSTLY:
+        raise faults[0]
+    if faults:
+        log.warning("Skipped %d of %d frames, whose pose cannot be read. %s", len(faults), len(paths), faults[0])
+    return poses
+
+
+def _pose(path: Path) -> Floats:
+    numbers = _numbers(read_text(path), path)
+    if len(numbers) not in (12, 16):
+        raise SpatioRouteError(f"{path} holds {len(numbers)} numbers, not a 4x4 or 3x4 matrix with decimal points.")
+    return np.append(numbers, [0, 0, 0, 1])[:16].reshape(4, 4)
 
 
 def _cameras(
@@ -105,36 +179,41 @@ def _cameras(
     poses: ArrayLike,
     intrinsics: tuple[Floats, Floats],
     per_metre: float = 1000,
-) -> Cameras:
+) -> tuple[Stills, Cameras]:
     def depth(index: int) -> Floats | None:
         path = depths[index]
         try:
-            return None if path is None else to_metres(np.asarray(Image.open(path)), per_metre)
-        except (OSError, SpatioRouteError) as error:
+            return None if path is None else to_metres(_depth_values(path), per_metre)
+        except (OSError, ValueError, EOFError, SpatioRouteError) as error:
             log.warning("Skipping the depth in %s: %s", path, error)
             return None
 
     first = next((found for index in range(len(depths)) if (found := depth(index)) is not None), None)
     if first is not None and (missing := depths.count(None)):
         log.warning("%s: %d of %d frames have no depth; geometry skips them.", folder.name, missing, len(depths))
+    frames = Stills(colors)
     try:
-        color_lens = Lens.of(intrinsics[0], to_image(colors[0]).size)
+        color_lens = Lens.of(intrinsics[0], frames.size)
         depth_lens = color_lens if first is None else Lens.of(intrinsics[1], (first.shape[1], first.shape[0]))
-        return Cameras(checked_poses(poses), color_lens, depth_lens, depth)
+        return frames, Cameras(checked_poses(poses), color_lens, depth_lens, depth)
     except SpatioRouteError as error:
         raise SpatioRouteError(f"{folder}: {error}") from error
 
 
+def _depth_values(path: Path) -> ArrayLike:
+    return np.squeeze(np.load(path)) if path.suffix.lower() == ".npy" else np.asarray(Image.open(path))
+
+
 def _scannet_intrinsics(folder: Path, kind: str) -> Floats:
-    places = (folder / "intrinsic" / f"intrinsic_{kind}.txt", folder / f"intrinsics_{kind}.txt")
+    inner = subfolder(folder, "intrinsic") or folder / "intrinsic"
+    places = (inner / f"intrinsic_{kind}.txt", folder / f"intrinsics_{kind}.txt")
     if found := next((path for path in places if path.exists()), None):
         return _matrix(found)
     raise SpatioRouteError(f"{folder} has poses but no intrinsics: {places[0]} is missing.")
 
 
 def _beside(folder: Path, name: str) -> Path | None:
-    """7-Scenes keeps a scene's shared files one folder above each sequence."""
-    places = [folder / name, *([folder.parent / name] if folder.name.startswith("seq-") else [])]
+    places = [folder / name, *(path for path in companions(folder) if path.name == name)]
     return next((path for path in places if path.exists()), None)
 
 
@@ -177,12 +256,16 @@ def _tum_table(path: Path, columns: int) -> tuple[Floats, list[list[str]]]:
     return times[order], [rows[index][1:] for index in order]
 
 
-def _nearest(times: Floats, path: Path, columns: int) -> list[list[str] | None]:
+def _tum_rows(times: Floats, path: Path, columns: int) -> list[list[str] | None]:
     if not path.exists():
         return [None] * len(times)
-    others, rows = _tum_table(path, columns)
+    return _nearest(times, *_tum_table(path, columns), _MAX_GAP)
+
+
+def _nearest(times: Floats, others: Floats, rows: list[T], gap: float) -> list[T | None]:
+    """For each time, the row whose own time is nearest, if it is within `gap`."""
     nearest = np.rint(np.interp(times, others, np.arange(len(others)))).astype(int)
-    return [rows[i] if abs(others[i] - t) <= _TUM_MAX_GAP else None for i, t in zip(nearest, times, strict=True)]
+    return [rows[i] if abs(others[i] - t) <= gap else None for i, t in zip(nearest, times, strict=True)]
 
 
 def _tum_pose(row: list[str], path: Path) -> Floats:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
+from spatioroute.scenes.cache import Memo
 from spatioroute.scenes.cameras import Cameras, Lens, checked_poses, to_metres
-from spatioroute.scenes.frames import FramesLostError, Source, Stills, to_image
+from spatioroute.scenes.check import check_scan
+from spatioroute.scenes.frames import FramesLostError, Source, Stills
 from spatioroute.scenes.readers import read_path
 
 
@@ -39,31 +42,47 @@ class Scene:
         self.version = uuid.uuid4().hex  # What is derived from a scene is remembered under this.
         self.name = name or (str(source) if isinstance(source, str | Path) else f"scene-{self.version[:8]}")
         self.frames: Source
-        self.cameras: Cameras | None = None
+        self.notes: list[str] = []  # How the check of the scan read it, where that is not as it was stated.
+        self._stated: Cameras | None = None
+        self._checked: Memo[Cameras | SpatioRouteError] = Memo(1)
         posed = depths is not None or poses is not None
         if isinstance(source, str | Path):
             if posed:
                 raise SpatioRouteError("Give poses and depths with a sequence of frames, not with a path.")
-            self.frames, self.cameras = read_path(expanded(source))
+            self.frames, self._stated = read_path(expanded(source))
         elif not len(source):
             raise SpatioRouteError("A scene needs at least one frame.")
         else:
-            self.frames = Stills(source)
+            self.frames = stills = Stills(source)
             if posed:
-                self.cameras = _cameras(source, depths, poses, intrinsics).upright(up)
-        if self.cameras and not self.cameras.tracked:
-            self.cameras = None
+                self._stated = replace(_cameras(stills, depths, poses, intrinsics), up=up)
+        if self._stated and not self._stated.tracked:
+            self._stated = None
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __repr__(self) -> str:
-        return f"Scene({self.name!r}, {len(self)} frames{', posed' if self.cameras else ''})"
+        return f"Scene({self.name!r}, {len(self)} frames{', posed' if self._stated else ''})"
 
     @property
     def measurable(self) -> bool:
         """Whether it has poses and depth in metres, which an object map needs."""
-        return self.cameras is not None and self.cameras.metric and self.cameras.has_depth
+        return self._stated is not None and self._stated.metric and self._stated.has_depth
+
+    @property
+    def cameras(self) -> Cameras | None:
+        """In metres, with z up. The first use checks the scan, and refuses one whose frames do not agree."""
+        if (stated := self._stated) is None:
+            return None
+        if isinstance(outcome := self._checked.get("cameras", lambda: self._check(stated)), SpatioRouteError):
+            raise outcome
+        return outcome
+
+    @property
+    def files(self) -> list[Path]:
+        """The pictures that it reads from disk."""
+        return self.frames.files
 
     def read(self, indices: Sequence[int], side: int | None = None) -> dict[int, Image.Image]:
         return self.frames.read(indices, side)
@@ -73,15 +92,29 @@ class Scene:
         return self.choose(lambda: self.frames.spread(count), side)
 
     def choose(self, pick: Callable[[], Sequence[int]], side: int | None = None) -> dict[int, Image.Image]:
-        """Reads the frames that `pick` names. If a video proves damaged, picks again among its real frames."""
+        """Reads the frames that `pick` names. If a video proves damaged, picks again among its real frames.
+
+        A picture that cannot be read gives way to the nearest one that can.
+        """
         try:
-            return self.read(pick(), side)
+            images = self.read(picked := pick(), side)
         except FramesLostError:
-            return self.read(pick(), side)
+            images = self.read(picked := pick(), side)
+        for damaged in [index for index in picked if index not in images]:
+            spare = sorted(set(range(len(self))) - {*picked, *images}, key=lambda index: (abs(index - damaged), index))
+            images |= next(filter(None, (self.read([index], side) for index in spare)), {})
+        return dict(sorted(images.items()))
+
+    def _check(self, stated: Cameras) -> Cameras | SpatioRouteError:
+        try:
+            cameras, self.notes = check_scan(self.name, stated, self.frames)
+        except SpatioRouteError as error:
+            return error
+        return cameras
 
 
 def _cameras(
-    frames: Sequence[Any],
+    frames: Stills,
     depths: Sequence[ArrayLike | None] | None,
     poses: ArrayLike | None,
     intrinsics: ArrayLike | None,
@@ -92,5 +125,5 @@ def _cameras(
     maps = [None] * len(frames) if depths is None else depths
     if not len(frames) == len(checked) == len(maps):
         raise SpatioRouteError(f"{len(frames)} frames, {len(checked)} poses and {len(maps)} depths do not match.")
-    lens = Lens.of(np.asarray(intrinsics), to_image(frames[0]).size)
+    lens = Lens.of(np.asarray(intrinsics), frames.size)
     return Cameras(checked, lens, lens, lambda i: None if (depth := maps[i]) is None else to_metres(depth))

@@ -13,7 +13,7 @@ import numpy as np
 from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes.cameras import Cameras, Floats, Lens, checked_poses, to_metres
 from spatioroute.scenes.frames import MAX_PIXELS, Stills
-from spatioroute.scenes.scans import aligned
+from spatioroute.scenes.scans import aligned, companions
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def read_sens(path: Path) -> tuple[Stills, Cameras]:
         cameras = Cameras(checked_poses(np.reshape(sens.poses, (-1, 4, 4))), *lenses, sens.depth)
     except SpatioRouteError as error:
         raise SpatioRouteError(f"{path}: {error}") from error
-    return Stills(sens), aligned(cameras, path.with_suffix(".txt"))
+    return Stills(sens), aligned(cameras, *companions(path))
 
 
 class _Sens(Sequence[Any]):

@@ -27,6 +27,7 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.files = [path]
         with self._open() as (container, stream):
             packets = [(p.pts, p.dts, p.is_keyframe, p.is_discard) for p in _packets(container, stream)]
             promised = stream.frames
@@ -111,7 +112,7 @@ class Video:
 
     def _picture_stream(self, container: InputContainer) -> av.VideoStream:
         cover_art = av.stream.Disposition.attached_pic
-        stream = next((s for s in container.streams.video if not s.disposition & cover_art), None)
+        stream = max((s for s in container.streams.video if not s.disposition & cover_art), key=_rank, default=None)
         if stream is None or container.format.name == "tty":  # FFmpeg would render a text file.
             raise SpatioRouteError(f"{self.path} has no video stream: it holds only audio or other data.")
         if not stream.codec_context:
@@ -119,6 +120,11 @@ class Video:
         if stream.width * stream.height > MAX_PIXELS:
             raise SpatioRouteError(f"{self.path} is over the limit of {MAX_PIXELS:,} pixels a frame.")
         return stream
+
+
+def _rank(stream: av.VideoStream) -> tuple[bool, int, int]:
+    """The main track moves, and is larger or longer than a preview."""
+    return stream.frames != 1, stream.width * stream.height if stream.codec_context else 0, stream.frames
 
 
 def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream]"]:
