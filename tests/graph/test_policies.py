@@ -2,6 +2,7 @@ import pytest
 
 from spatioroute import Policy, Scene, SpatialAgent, SpatioRouteError
 from spatioroute.graph.policy import NAMES
+from spatioroute.models.request import Completion
 from spatioroute.prompts.wording import ROUTES, Prompts
 from tests.helpers import FakeModel, solid
 
@@ -101,7 +102,7 @@ def test_geometry_is_the_default_only_where_it_can_measure(room):
     assert "sofa:" in measured.evidence
     guessed = agent.invoke({"scene": "room", "question": "What color is the sofa?"})
     assert guessed.source == "vlm" and "guess" in guessed.notes[0]
-    assert agent.invoke(ASKED).policy == "route-r"
+    assert SpatialAgent(model=model).invoke(ASKED).policy == "route-r"
 
 
 def test_geometry_answers_multiple_choice_with_a_letter(room):
@@ -120,3 +121,15 @@ def test_geometry_answers_multiple_choice_with_a_letter(room):
 def test_bad_settings_are_named(make, message):
     with pytest.raises(SpatioRouteError, match=message):
         make()
+
+
+def test_a_router_that_only_thinks_falls_back_to_the_rule():
+    router = FakeModel(say=lambda _: Completion("", "Let me see", (1,), 1, "length"))
+    assert "unusable" in SpatialAgent("route-l", model=FakeModel(), router=router).invoke(ASKED).notes[0]
+
+
+def test_a_local_reply_that_was_cut_off_has_a_note_and_an_empty_one_fails():
+    cut = FakeModel(say=lambda _: Completion("It is to the", "", (1,), 1, "length"))
+    assert "cut off" in SpatialAgent(model=cut).invoke(ASKED).notes[0]
+    with pytest.raises(SpatioRouteError, match="empty reply"):
+        SpatialAgent(model=FakeModel(say=lambda _: "")).invoke(ASKED)

@@ -1,5 +1,6 @@
 """The graph's nodes. Each returns the parts of the state that it changes."""
 
+import contextlib
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,7 @@ from spatioroute.graph.messages import compose, transcript
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Input, Question, State
 from spatioroute.graph.workspace import Workspace
+from spatioroute.models.replies import UnusableReplyError
 from spatioroute.prompts import router
 from spatioroute.prompts.extract import choose, short_answer
 from spatioroute.prompts.types import classify
@@ -22,6 +24,7 @@ Update = dict[str, Any]
 
 _SHORT_TOKENS = 64
 _LONG_TOKENS = 256
+_CUT_OFF = "The model's reply was cut off at the token limit."
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Nodes:
             return {}
         return _recording(
             state,
+            *self.workspace.scan_notes(asked["scene"]),
             source="geometry",
             text=found.answer,
             evidence=found.evidence,
@@ -72,9 +76,10 @@ class Nodes:
 
     def synthesize(self, state: State) -> Update:
         turns = router.conversation(self.prompts, state["asked"]["question"], state["asked"]["situation"])
-        reply = self.workspace.speaker("router")(convert_to_messages(turns), _SHORT_TOKENS)
-        if instruction := router.instruction_in(reply.text):
-            return self._from_template(state, "", instruction)
+        with contextlib.suppress(UnusableReplyError):
+            reply = self.workspace.speaker("router")(convert_to_messages(turns), _SHORT_TOKENS)
+            if instruction := router.instruction_in(reply.text):
+                return self._from_template(state, "", instruction)
         return self.rule(state) | _recording(
             state, "The router's output was unusable, so the rule's template was used."
         )
@@ -117,9 +122,10 @@ class Nodes:
         return _recording(
             state,
             *view.notes,
+            *([_CUT_OFF] if reply.status == "cut" and closing != self.prompts.think else []),
             source="vlm",
-            text=str(reply.text).strip(),
-            reasoning=reply.additional_kwargs.get("reasoning_content", ""),
+            text=reply.text,
+            reasoning=reply.reasoning,
             prompt=transcript(messages),
             model=model.name,
             frames=list(view.frames),

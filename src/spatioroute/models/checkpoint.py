@@ -12,12 +12,11 @@ from spatioroute.models.families import family_of, mosaic
 from spatioroute.models.hub import revision
 from spatioroute.models.loading import load_model, pretrained
 from spatioroute.models.packed import speed_up
+from spatioroute.models.replies import THINKING_TOKENS, split_thoughts
 from spatioroute.models.request import Completion, Request, Turn
 from spatioroute.models.settings import Precision
 from spatioroute.scenes.cache import digest
 from spatioroute.scenes.frames import Frame
-
-THINKING_TOKENS = 2048  # Added to a Thinking model's allowance.
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,7 @@ class Checkpoint:
             chat_template=self.processor.chat_template,
             add_generation_prompt=True,
             sanitize_control_tokens=True,  # "<image>" in a question stays text.
+            enable_thinking=False,  # A hybrid model would spend a short answer's allowance on thoughts.
             return_dict=False,
         )
         return Prompt(request, tuple(tokens), self.tokenizer.decode(tokens[-8:]).rstrip().endswith("<think>"))
@@ -85,19 +85,24 @@ class Checkpoint:
             )
 
     def finished(self, prompt: Prompt, tokens: list[int]) -> bool:
-        if tokens[-1] in self.end_tokens or len(tokens) >= prompt.max_tokens:
+        if tokens[-1] in self.end_tokens or len(tokens) >= self._allowance(prompt, tokens):
             return True
         return bool(prompt.request.stop) and self.completion(prompt, tokens, 0).finish == "stop"
 
+    def _allowance(self, prompt: Prompt, tokens: list[int]) -> int:
+        """A model that opens its thoughts itself gets room for them too."""
+        if len(tokens) >= prompt.max_tokens and self.tokenizer.decode(tokens[:4]).lstrip().startswith("<think>"):
+            return prompt.request.max_tokens + THINKING_TOKENS
+        return prompt.max_tokens
+
     def completion(self, prompt: Prompt, tokens: list[int], prompt_tokens: int) -> Completion:
-        text, reasoning = self.tokenizer.decode(tokens, skip_special_tokens=True), ""
-        if prompt.thinks or text.lstrip().startswith("<think>"):
-            reasoning, _, text = text.lstrip().removeprefix("<think>").partition("</think>")
-        text = text.lstrip()
+        written = self.tokenizer.decode(tokens, skip_special_tokens=True)
+        reasoning, text = split_thoughts(written, prompt.thinks)
+        text += written[len(written.rstrip()) :] if text else ""  # A stop sequence may be a newline.
         cut = min((text.index(stop) for stop in prompt.request.stop if stop in text), default=None)
         stopped = cut is not None or tokens[-1] in self.end_tokens
         finish: Any = "stop" if stopped else "length"
-        return Completion(text[:cut].rstrip(), reasoning.strip(), tuple(tokens), prompt_tokens, finish)
+        return Completion(text[:cut].rstrip(), reasoning, tuple(tokens), prompt_tokens, finish)
 
 
 def _block(part: str | Frame) -> dict[str, Any]:

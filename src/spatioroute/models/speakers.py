@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 
-from spatioroute.errors import SetupError, SpatioRouteError
+from spatioroute.errors import SetupError
 from spatioroute.models.chat import LocalChatModel
-from spatioroute.models.hosted import Remote, connect, is_hosted, public_url
+from spatioroute.models.clients import connect, is_hosted, public_url, sampling
+from spatioroute.models.hosted import Remote
+from spatioroute.models.replies import Reply, judge
 from spatioroute.models.settings import Settings
 
 
@@ -17,7 +19,7 @@ class Speaker(Protocol):
     @property
     def name(self) -> str: ...
 
-    def __call__(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage: ...
+    def __call__(self, messages: list[BaseMessage], max_tokens: int) -> Reply: ...
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,8 @@ class Local:
     def name(self) -> str:
         return self.chat.model
 
-    def __call__(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
-        reply = self.chat.invoke(messages, max_tokens=max_tokens)
-        if not reply.text and "reasoning_content" in reply.additional_kwargs:
-            raise SpatioRouteError(f"{self.name} was still thinking when it ran out of tokens.")
-        return reply
+    def __call__(self, messages: list[BaseMessage], max_tokens: int) -> Reply:
+        return judge(self.chat.invoke(messages, max_tokens=max_tokens)).usable(self.name)
 
 
 def speaker(role: str, settings: Settings, given: BaseChatModel | None = None) -> Speaker:
@@ -54,7 +53,8 @@ def speaker(role: str, settings: Settings, given: BaseChatModel | None = None) -
 def describe(model: Speaker, settings: Settings) -> dict[str, Any]:
     """What identifies a model in a run's record. It loads no weights."""
     if not isinstance(model, Local):
-        return {"name": model.name, "base_url": settings.base_url and public_url(settings.base_url)}
+        url = settings.base_url and public_url(settings.base_url)
+        return {"name": model.name, "base_url": url, "sent": sampling(settings, url)}
     from spatioroute.models.hardware import pick_device, precision_name
     from spatioroute.models.hub import revision
 
