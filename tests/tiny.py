@@ -18,7 +18,8 @@ TEXT = {
     "pad_token_id": 257,
 }
 SPECIAL = ["<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
-SPECIAL += ["<image>", "<fake_token_around_image>", "<global-img>", "<|image|>", "<|begin|>"]
+SPECIAL += ["<image>", "<fake_token_around_image>", "<global-img>", "<|begin|>", "<|image|>"]
+NO_THOUGHTS = "{% if enable_thinking is defined and not enable_thinking %}<think>\n\n</think>\n\n{% endif %}"
 QWEN_IMAGE = "<|vision_start|><|image_pad|><|vision_end|>"
 
 
@@ -36,11 +37,11 @@ def template(image, opening=""):
     )
 
 
-def tokenizer(**options):
+def tokenizer(thinks=False, **options):
     core = Tokenizer(models.BPE({c: i for i, c in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}, []))
     core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     core.add_special_tokens(SPECIAL)
-    core.add_tokens(["<think>", "</think>"])
+    core.add_tokens(["<think>", "</think>"] if thinks else [])
     return tf.PreTrainedTokenizerFast(tokenizer_object=core, eos_token="<|im_end|>", pad_token="<|im_end|>", **options)
 
 
@@ -56,7 +57,7 @@ def qwen(prefix, vision, patch, opening="", **rope):
     images = tf.Qwen2VLImageProcessor(patch_size=patch, size={"shortest_edge": 56 * 56, "longest_edge": 128 * 128})
     videos = tf.Qwen3VLVideoProcessor() if prefix == "Qwen3VL" else tf.Qwen2VLVideoProcessor()
     return config, getattr(tf, f"{prefix}Processor")(
-        images, tokenizer(), videos, chat_template=template(QWEN_IMAGE, opening)
+        images, tokenizer(thinks=bool(opening)), videos, chat_template=template(QWEN_IMAGE, opening)
     )
 
 
@@ -101,7 +102,9 @@ def mllama():
     vision |= {"image_size": 56, "intermediate_layers_indices": [0], "vision_output_dim": 64}
     config = tf.MllamaConfig(
         vision_config=vision,
-        text_config=TEXT | {"cross_attention_layers": [1], "bos_token_id": token("<|begin|>")},
+        # As in the real model, the image token has an embedding but lies past the logits.
+        text_config=TEXT
+        | {"cross_attention_layers": [1], "bos_token_id": token("<|begin|>"), "vocab_size": token("<|image|>")},
         image_token_index=token("<|image|>"),
     )
     images = tf.MllamaImageProcessor(size={"height": 56, "width": 56})
@@ -132,6 +135,10 @@ FAMILIES = {
     "qwen3_vl_thinking": lambda: qwen3_vl("<think>\n"),
     "mllama": mllama,
     "llava": llava,
+    "qwen3_hybrid": lambda: (
+        tf.Qwen3Config(**TEXT, head_dim=16),
+        tokenizer(thinks=True, chat_template=template("", NO_THOUGHTS)),
+    ),
     "qwen2": lambda: (tf.Qwen2Config(**TEXT), tokenizer(chat_template=template(""))),
 }
 
@@ -139,7 +146,9 @@ FAMILIES = {
 def save(family, folder):
     config, processor = FAMILIES[family]()
     torch.manual_seed(0)
-    model = (tf.AutoModelForCausalLM if family == "qwen2" else tf.AutoModelForImageTextToText).from_config(config)
+    model = (
+        tf.AutoModelForCausalLM if family in ("qwen2", "qwen3_hybrid") else tf.AutoModelForImageTextToText
+    ).from_config(config)
     for name, parameter in model.named_parameters():
         if "gate" in name and parameter.numel() == 1:  # Llama's start closed, which would hide the image.
             parameter.data.fill_(1)

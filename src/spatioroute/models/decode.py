@@ -9,6 +9,7 @@ from torch import Tensor
 from spatioroute.models.attention import Rows
 from spatioroute.models.checkpoint import Checkpoint, Prompt
 from spatioroute.models.forward import new_tree, read_text, read_trie
+from spatioroute.models.hardware import require_finite
 from spatioroute.models.prefix import Prefix
 from spatioroute.models.trie import Trie
 
@@ -51,7 +52,9 @@ def _extend(checkpoint: Checkpoint, jobs: list[Job], hidden: Tensor, guesses: li
     """Adds the model's tokens to each job for as long as its guess held. Returns how many, for the rows that go on."""
     logits = checkpoint.model.lm_head(hidden).float().unflatten(0, (len(jobs), -1))
     penalty = checkpoint.model.generation_config.repetition_penalty or 1
-    best, gained = logits.argmax(-1).tolist(), {}
+    peaks, places = logits.max(-1)
+    require_finite(peaks)
+    best, gained = places.tolist(), {}
     for row, job in enumerate(jobs):
         for step, guess in enumerate([*guesses[row], None]):
             plain = penalty == 1 and not job.prompt.request.temperature
@@ -65,7 +68,8 @@ def _extend(checkpoint: Checkpoint, jobs: list[Job], hidden: Tensor, guesses: li
 
 
 def _pick(logits: Tensor, job: Job, penalty: float) -> int:
-    used = list({*job.prompt.tokens, *job.tokens})
+    # Llama-3.2-Vision's image token has an embedding, but no logit.
+    used = [token for token in {*job.prompt.tokens, *job.tokens} if token < len(logits)]
     logits[used] = torch.where(logits[used] < 0, logits[used] * penalty, logits[used] / penalty)
     if not (temperature := job.prompt.request.temperature):
         return int(logits.argmax())

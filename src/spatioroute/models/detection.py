@@ -10,6 +10,7 @@ from PIL import Image
 from torchvision.ops import box_convert
 
 from spatioroute.models import attention
+from spatioroute.models.hardware import require_finite
 from spatioroute.models.loading import load_model, pretrained
 from spatioroute.models.packed import speed_up
 from spatioroute.scenes.cache import Arrays
@@ -84,4 +85,5 @@ class Network:
 
 
 def _arrays(**tensors: torch.Tensor) -> Arrays:
+    require_finite(*tensors.values())
     return {name: np.asarray(tensor.cpu()) for name, tensor in tensors.items()}

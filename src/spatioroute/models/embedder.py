@@ -44,7 +44,10 @@ class Embedder:
         return pretrained(AutoImageProcessor, name), load_model(AutoModel, name, self._settings.device, "auto")
 
     def _embed(self, image: Image.Image) -> Floats:
+        from spatioroute.models.hardware import require_finite
+
         processor, model = self._loaded
         pixels = processor(images=image, return_tensors="pt")["pixel_values"].to(model.device, model.dtype)
         output = getattr(model, "get_image_features", model)(pixel_values=pixels)
+        require_finite(output.pooler_output)
         return np.asarray(output.pooler_output.flatten().float().cpu())

@@ -11,7 +11,7 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.models import plain
 from spatioroute.models.checkpoint import Checkpoint, Prompt
 from spatioroute.models.decode import Job, decode
-from spatioroute.models.hardware import spare_bytes
+from spatioroute.models.hardware import is_out_of_memory, spare_bytes
 from spatioroute.models.prefix import Prefix, Prefixes
 from spatioroute.models.request import Completion, Request
 from spatioroute.models.settings import Precision
@@ -45,7 +45,9 @@ class Engine:
                     outcomes |= self._answer(group)
                 except SpatioRouteError as error:
                     outcomes |= dict.fromkeys(group, error)
-                except torch.OutOfMemoryError:
+                except RuntimeError as error:
+                    if not is_out_of_memory(error):
+                        raise
                     advice = "The GPU ran out of memory. Use fewer frames (--frames), or --precision 4bit."
                     outcomes |= dict.fromkeys(group, SpatioRouteError(advice))
         return [outcomes[index] for index in range(len(requests))]
@@ -76,8 +78,8 @@ class Engine:
         if len(jobs) == 1 or self._bytes_for(jobs) <= spare_bytes(self.checkpoint.model.device):
             try:
                 return decode(self.checkpoint, prefix, jobs)
-            except torch.OutOfMemoryError:
-                if len(jobs) == 1:
+            except RuntimeError as error:
+                if len(jobs) == 1 or not is_out_of_memory(error):
                     raise
         self._decode(prefix, jobs[: len(jobs) // 2])
         self._decode(prefix, jobs[len(jobs) // 2 :])

@@ -1,5 +1,6 @@
 """Picks the device, and the fastest precision that it really has."""
 
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,8 @@ import torch
 
 from spatioroute.errors import SetupError
 from spatioroute.models.settings import Precision
+
+log = logging.getLogger(__name__)
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -26,11 +29,34 @@ def on_steady_thread(device: str | None, work: Callable[[], T]) -> T:
 
 def pick_device(name: str | None = None) -> torch.device:
     if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+        try:
+            return pick_device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+        except SetupError as error:
+            log.warning("%s Using the CPU.", error)
+            return torch.device("cpu")
     try:
-        return torch.empty(1, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise SetupError(f"The device {name!r} cannot be used: {str(error).splitlines()[0]}") from error
+        # It runs a kernel, since a GPU that this build of torch has no code for can still hold a tensor.
+        return (torch.ones(1, device=name) + 1).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise SetupError(f"The device {name!r} cannot be used: {str(error).splitlines()[0].rstrip('.')}.") from error
+
+
+def total_bytes(device: torch.device) -> int:
+    """Of a GPU's memory; 0 for any other device."""
+    if device.type == "cuda":
+        return int(torch.cuda.get_device_properties(device).total_memory)
+    return torch.mps.recommended_max_memory() if device.type == "mps" else 0
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """MPS raises a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError) or (type(error) is RuntimeError and "out of memory" in str(error))
+
+
+def require_finite(*tensors: torch.Tensor) -> None:
+    """An overflow would otherwise come out as "!!!!", and be cached."""
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise SetupError("The model's numbers overflowed, as they can in fp16. Use --precision bf16 or fp32.")
 
 
 def pick_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:

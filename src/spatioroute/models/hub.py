@@ -46,12 +46,21 @@ def fetch(name: str) -> Path:
     log.info("Downloading %s", name, extra={"keep": True})
     with obtaining(name):
         # Weights come last, so that having them means having the rest.
-        huggingface_hub.snapshot_download(name, allow_patterns=_SMALL_FILES, **wanted)
+        _download(name, folder.name, _SMALL_FILES)
         for weights in _WEIGHTS:
-            huggingface_hub.snapshot_download(name, allow_patterns=weights, **wanted)
+            _download(name, folder.name, [weights])
             if _has_weights(folder):
                 break
     return folder
+
+
+def _download(name: str, commit: str, patterns: list[str]) -> None:
+    """A file at a time, on this thread. `snapshot_download` fetches in a pool, which Ctrl-C has to wait for."""
+    listed = huggingface_hub.snapshot_download(
+        name, revision=commit, allow_patterns=patterns, ignore_patterns=["*/*"], dry_run=True
+    )
+    for file in listed:
+        huggingface_hub.hf_hub_download(name, file.filename, revision=commit)
 
 
 def _has_weights(folder: Path) -> bool:

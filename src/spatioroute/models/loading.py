@@ -11,7 +11,7 @@ from transformers import AutoConfig, BitsAndBytesConfig, GenerationConfig
 from transformers.utils.logging import set_tqdm_hook
 
 from spatioroute.errors import SetupError, require
-from spatioroute.models.hardware import pick_device, pick_dtype, precision_name
+from spatioroute.models.hardware import is_out_of_memory, pick_device, pick_dtype, precision_name
 from spatioroute.models.hub import fetch, obtaining
 from spatioroute.models.settings import Precision
 
@@ -31,7 +31,7 @@ def load_model(kind: Any, name: str, device: str | None, precision: Precision, *
     folder, place = fetch(name), pick_device(device)
     options |= {"dtype": pick_dtype(place, precision), "device_map": place}
     if precision in ("4bit", "8bit"):
-        options["quantization_config"] = _quantization(precision, options["dtype"])
+        options["quantization_config"] = _quantization(precision, options["dtype"], _outside_decoder(kind, folder))
     log.info("Loading %s (%s, %s)", name, place, precision_name(place, precision), extra={"keep": True})
     with obtaining(name), _loading:
         shown = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
@@ -39,6 +39,12 @@ def load_model(kind: Any, name: str, device: str | None, precision: Precision, *
             model = _read(kind, folder, options) if place.type == "cpu" else kind.from_pretrained(folder, **options)
         except SafetensorError as error:
             raise SetupError(f"The weights in {folder} are damaged: {error}") from error
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise SetupError(
+                f"{name} does not fit in the memory of {place}. Use a smaller model, --precision 4bit or --device cpu."
+            ) from None
         finally:
             set_tqdm_hook(shown)
     return model.eval().requires_grad_(False)
@@ -57,8 +63,20 @@ def _read(kind: Any, folder: Path, options: dict[str, Any]) -> Any:
     return model
 
 
-def _quantization(precision: Precision, dtype: torch.dtype) -> Any:
+def _quantization(precision: Precision, dtype: torch.dtype, skipped: list[str]) -> Any:
     require("bitsandbytes", "quantize")
     if precision == "8bit":
-        return BitsAndBytesConfig(load_in_8bit=True)
-    return BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)
+        return BitsAndBytesConfig(load_in_8bit=True, llm_int8_skip_modules=skipped)
+    return BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype, llm_int8_skip_modules=skipped
+    )
+
+
+def _outside_decoder(kind: Any, folder: Path) -> list[str]:
+    """The linear layers that are not the language model's. Quantising a small model's vision tower blinds it."""
+    with torch.device("meta"):
+        outline = kind.from_config(AutoConfig.from_pretrained(folder))
+    language = set(outline.get_decoder().modules())
+    return [
+        name for name, part in outline.named_modules() if isinstance(part, torch.nn.Linear) and part not in language
+    ]

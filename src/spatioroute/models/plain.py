@@ -5,6 +5,8 @@ from typing import Any
 import torch
 
 from spatioroute.models.checkpoint import Checkpoint, Prompt
+from spatioroute.models.hardware import require_finite
+from spatioroute.models.replies import THINKING_TOKENS
 from spatioroute.models.request import Completion
 
 
@@ -14,6 +16,7 @@ def generate(checkpoint: Checkpoint, prompt: Prompt) -> Completion:
         checkpoint.messages(request),
         add_generation_prompt=True,
         sanitize_control_tokens=True,
+        enable_thinking=False,
         tokenize=True,
         return_dict=True,
         return_tensors="pt",
@@ -28,7 +31,12 @@ def generate(checkpoint: Checkpoint, prompt: Prompt) -> Completion:
     def finished(tokens: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
         return torch.tensor([checkpoint.finished(prompt, tokens[0, length:].tolist())], device=tokens.device)
 
+    def checked(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        require_finite(scores.amax(-1))
+        return scores
+
+    options |= {"stopping_criteria": [finished], "logits_processor": [checked]}
     with torch.random.fork_rng():
         torch.manual_seed(prompt.seed)
-        output = model.generate(**inputs, **options, max_new_tokens=prompt.max_tokens, stopping_criteria=[finished])
+        output = model.generate(**inputs, **options, max_new_tokens=prompt.request.max_tokens + THINKING_TOKENS)
     return checkpoint.completion(prompt, output[0, length:].tolist(), length)

@@ -14,6 +14,7 @@ from spatioroute.models.attention import Layers
 from spatioroute.models.checkpoint import Checkpoint, Prompt
 from spatioroute.models.cross import ImageCache, read_image
 from spatioroute.models.forward import new_tree
+from spatioroute.models.hardware import require_finite
 from spatioroute.models.trie import Trie
 from spatioroute.scenes.cache import DiskCache, Memo, digest
 from spatioroute.scenes.frames import Frame
@@ -98,6 +99,7 @@ class Prefixes:
             images = {"mm_encoder_outputs": {"image": _as_encoder_output(seen)}} if seen else {}
             model.model(input_ids=inputs, position_ids=positions, use_cache=False, kv=tree, **images)
         keys, values = (torch.stack(stores) for stores in zip(*tree.nodes.values(), strict=True))
+        require_finite(keys, values)
         return stored | {"layers": torch.tensor(list(tree.nodes)), "keys": keys, "values": values}
 
     def _frames(self, prompt: Prompt) -> list[Tensors]:
@@ -134,6 +136,7 @@ class Prefixes:
         output = model.model.get_image_features(inputs["pixel_values"], return_dict=True, **grid)
         levels = [output.pooler_output, *(getattr(output, "deepstack_features", None) or ())]
         tensors = {"tokens": inputs["input_ids"][0], "features": torch.stack([level[0] for level in levels])}
+        require_finite(tensors["features"])
         return tensors | ({"grid": grid["image_grid_thw"]} if grid else {})
 
 

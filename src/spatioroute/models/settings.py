@@ -13,6 +13,7 @@ DEFAULTS = {
     "detector": ("google/owlv2-base-patch16-ensemble", "google/owlvit-base-patch32"),
     "embedder": ("openai/clip-vit-large-patch14-336", "facebook/dinov2-small"),
 }
+_GPU_BYTES = 7 * 2**30  # The GPU's VLM, its detector and one scene need this much. A smaller GPU gets the CPU's.
 DEPTH_MODEL = "depth-anything/Depth-Anything-V2-Metric-Indoor-Small-hf"
 
 
@@ -36,7 +37,7 @@ class Settings(BaseModel):
     def name_of(self, role: str) -> str:
         if chosen := getattr(self, role):
             return str(chosen)
-        from spatioroute.models.hardware import pick_device
+        from spatioroute.models.hardware import pick_device, total_bytes
 
         on_gpu, on_cpu = DEFAULTS[role]
-        return on_cpu if pick_device(self.device).type == "cpu" else on_gpu
+        return on_gpu if total_bytes(pick_device(self.device)) >= _GPU_BYTES else on_cpu
