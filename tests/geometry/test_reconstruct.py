@@ -1,4 +1,6 @@
 import json
+import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from spatioroute.geometry import reconstruct as module
 from spatioroute.geometry.sfm import Placed
 from tests.helpers import DATA, FakeModel, needs_data, solid, write_video
 from tests.scenes.layouts import DEPTHS, IMAGES, POSES, K
+
+needs_colmap = pytest.mark.skipif(not find_spec("pycolmap"), reason="pycolmap has no wheel for this machine")
 
 
 def similarity_error(found, true):
@@ -29,6 +33,7 @@ def sparse(depth, pose, unit, random):
 
 
 @needs_data
+@needs_colmap
 def test_the_kitchen_from_its_video_alone(cli, tmp_path):
     record = json.loads(
         cli("reconstruct", DATA / "kitchen.mp4", "--out", tmp_path / "scan", "--depth-model", "none", "--json").out
@@ -73,6 +78,7 @@ def test_with_a_depth_model_the_scene_is_in_metres(tmp_path, monkeypatch):
     assert np.allclose(scene.cameras.depth(3), metres[3], atol=0.01)
 
 
+@needs_colmap
 @pytest.mark.parametrize("frame", [solid("red", (320, 240)), IMAGES[0]])
 def test_a_hopeless_video_gets_advice_and_no_poses(cli, tmp_path, frame):
     run = cli(
@@ -84,8 +90,10 @@ def test_a_hopeless_video_gets_advice_and_no_poses(cli, tmp_path, frame):
         "none",
     )
     assert run.code == 1 and "Walk slowly" in run.err and [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
+    assert "pycolmap" not in sys.modules  # Beside torch, it would abort the process on macOS.
 
 
+@needs_colmap
 def test_a_folder_in_use_is_not_overwritten(cli, tmp_path):
     assert (
         "not empty"

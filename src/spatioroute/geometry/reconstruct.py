@@ -10,9 +10,10 @@ import numpy as np
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.files import write_json
+from spatioroute.files import json_bytes
 from spatioroute.geometry.sfm import ADVICE, Placed, median_depth, solve
 from spatioroute.scenes.cameras import Cameras, Floats, Lens, to_metres
+from spatioroute.scenes.check.gravity import estimate_up, turned
 from spatioroute.scenes.scans import RECONSTRUCTION_FILE, RECONSTRUCTION_FORMAT
 from spatioroute.scenes.scene import Scene
 
@@ -61,7 +62,7 @@ def reconstruct(
             "frames": list(images),
             "placed": len(solved),
         }
-        write_json(folder / RECONSTRUCTION_FILE, record)
+        (folder / RECONSTRUCTION_FILE).write_bytes(json_bytes(record))
         folder.replace(out)
     return record
 
@@ -116,7 +117,7 @@ def _upright(placed: list[Placed | None], scale: float, depths: list[Floats | No
     poses = np.array([frame.pose if frame else np.full((4, 4), np.nan) for frame in placed])
     poses[:, :3, 3] *= scale
     cameras = Cameras(poses, lens, lens, lambda index: depths[index] if dense else None)
-    return cameras.upright(cameras.estimate_up().tolist()).poses
+    return turned(cameras, estimate_up(cameras)[0]).poses
 
 
 def _save(folder: Path, names: list[str], intrinsics: Floats, poses: Floats, depths: list[Floats | None]) -> None:
