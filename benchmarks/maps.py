@@ -11,7 +11,7 @@ import numpy as np
 
 from spatioroute.geometry.atlas import Atlas
 from spatioroute.geometry.names import canonical
-from spatioroute.geometry.objects import read_maps
+from spatioroute.geometry.supplied import read_maps
 from spatioroute.models.settings import Settings
 from spatioroute.scenes.scene import Scene
 

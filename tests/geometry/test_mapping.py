@@ -9,7 +9,7 @@ from spatioroute.geometry.atlas import well_spread
 from spatioroute.geometry.mapping import find_objects
 from spatioroute.geometry.survey import Survey
 from spatioroute.models.detection import Network
-from spatioroute.models.detector import Detections
+from spatioroute.models.detector import Detections, Detector
 from spatioroute.scenes.library import DEMO
 from tests.scenes.layouts import K
 
@@ -76,3 +76,15 @@ def test_a_live_scene_detects_each_frame_once_and_finds_what_comes_into_view(mon
             live.add(image, SCENE.cameras.depth(index), SCENE.cameras.poses[index])
         names.append({found.name for found in agent.workspace.map(agent.add_scene(live), ["guitar"]).objects})
     assert len(looks) == 8 and "door" in names[1] - names[0] and "guitar" not in names[1]
+
+
+@pytest.mark.weights
+def test_any_name_given_to_find_is_looked_for(cli, tmp_path, monkeypatch):
+    call, asked = Detector.__call__, set()
+    monkeypatch.setattr(
+        Detector, "__call__", lambda self, image, names: asked.update(names) or call(self, image, names)
+    )
+    run = cli("map", "--scene", "demo", "--out", tmp_path, "--find", "desk", "--find", "wall clock")
+    names = [found["name"] for found in json.loads((tmp_path / "objects.json").read_text())]
+    assert asked >= {"desk", "wall clock"} and "Looked for 'wall clock'" in run.err
+    assert names.count("table") + names.count("desk") == 1

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,8 +12,9 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry.mapping import find_objects, overlap
-from spatioroute.geometry.names import VOCABULARY, canonical, is_plain_name
-from spatioroute.geometry.objects import Object, ObjectMap, read_maps
+from spatioroute.geometry.names import VOCABULARY, canonical, kinds
+from spatioroute.geometry.objects import Object, ObjectMap
+from spatioroute.geometry.supplied import read_maps
 from spatioroute.geometry.survey import Survey
 from spatioroute.models.barrier import on_caller
 from spatioroute.models.detector import Detector
@@ -27,9 +29,18 @@ FRAMES = 64  # The most that the detector looks at.
 _METHOD = 1  # Raise it when mapping changes, so that cached maps are rebuilt.
 
 
+_BY_ID = 'Give the maps by id: {"SCENE": [...]}.'
+
+
+class NoMapError(SpatioRouteError):
+    pass
+
+
 class Atlas:
     def __init__(self, settings: Settings, objects: str | Path | None = None) -> None:
         self._settings = settings
+        self._file = objects
+        self._owner: dict[str, str] = {}  # The first scene that a map with no id was asked about.
         self._supplied = read_maps(Path(objects)) if objects else {}
         self._maps: Memo[ObjectMap] = Memo(256)
         self._looks: Memo[_Look] = Memo(1)
@@ -43,21 +54,33 @@ class Atlas:
         """The ids in a supplied file of many maps."""
         return list(self._supplied) if isinstance(self._supplied, dict) else []
 
+    @property
+    def has_file(self) -> bool:
+        return self._file is not None
+
     def supplied(self, name: str) -> ObjectMap | None:
+        """The scene's map in the user's file. If there is such a file, it must have one."""
         if isinstance(self._supplied, ObjectMap):
+            scene = os.path.realpath(name)
+            if (owner := self._owner.setdefault("name", name)) != name and os.path.realpath(owner) != scene:
+                raise NoMapError(f"{self._file} is the map of {owner!r}, so it cannot be of {name!r} too. {_BY_ID}")
             return self._supplied
-        return next(filter(None, map(self._supplied.get, (name, Path(name).name, Path(name).stem))), None)
+        found = next(filter(None, map(self._supplied.get, (name, Path(name).name, Path(name).stem))), None)
+        if self._file and not found:
+            known = ", ".join(self.scenes[:5]) + (f" and {len(self.scenes) - 5} more" if len(self.scenes) > 5 else "")
+            raise NoMapError(f"{self._file} has no map of {name!r}. It has: {known or 'none'}.")
+        return found
 
     def require_ids(self) -> None:
         """Where several scenes may be asked about, one scene's map must not answer for them all."""
         if isinstance(self._supplied, ObjectMap):
-            raise SpatioRouteError(
-                f'{self._supplied.origin} does not say which scene it maps. Give the maps by id: {{"SCENE": [...]}}.'
-            )
+            raise SpatioRouteError(f"{self._file} does not say which scene it maps. {_BY_ID}")
 
     def stands_in_for(self, name: str) -> bool:
         """Whether a map is all there is of this scene. A mistyped path is not such a scene."""
-        return name in self.scenes or (self.supplied(name) is not None and name.replace("-", "_").isidentifier())
+        if isinstance(self._supplied, ObjectMap):
+            return name.replace("-", "_").isidentifier() and self.supplied(name) is not None
+        return name in self.scenes
 
     def detected(self, scene: Scene, wanted: Iterable[str] = ()) -> ObjectMap:
         """An open-vocabulary detector also looks for the `wanted` names."""
@@ -66,7 +89,7 @@ class Atlas:
                 f"{scene.name} has no poses with depth in metres, so it cannot be mapped. "
                 "Run `reconstruct` with a depth model, or supply --objects."
             )
-        extra = tuple(sorted({n for n in map(canonical, wanted) if n not in VOCABULARY and is_plain_name(n)}))
+        extra = tuple(sorted({n for n in map(canonical, wanted) if n not in VOCABULARY}))
         key = (scene.version, extra if self.detector.labels is None else ())
         return self._maps.peek(key) or on_caller(lambda: self._maps.get(key, partial(self._build, scene, key[1])))
 
@@ -75,7 +98,9 @@ class Atlas:
         known = self._find(scene, tuple(VOCABULARY) if labels is None else tuple(sorted(set(labels.values()))))
         # Each further name is looked for alone, so that the map does not depend on what was asked before.
         further = [found for name in extra for found in self._find(scene, (name,)) if not _mistaken(found, known)]
-        return ObjectMap([*known, *further], self.detector.name)
+        # A desk is also found as a table, and must not be there twice.
+        kept = [old for old in known if not any(old.name in kinds(new.name) and _lies_in(new, old) for new in further)]
+        return ObjectMap([*kept, *further], self.detector.name)
 
     def _find(self, scene: Scene, labels: tuple[str, ...]) -> tuple[Object, ...]:
         def search() -> ObjectMap:
@@ -100,6 +125,7 @@ class _Look:
         if not self._clouds:
             raise SpatioRouteError(f"The depth of {scene.name} is empty in the frames that mapping uses.")
         self._images: dict[int, Image.Image] = scene.read(list(self._clouds), 1024)
+        self._clouds = {index: self._clouds[index] for index in self._images}
         parts = (
             (i, self._images[i].tobytes(), c.tobytes(), scene.cameras.poses[i].tobytes())
             for i, c in self._clouds.items()
@@ -131,7 +157,8 @@ def well_spread(cameras: Cameras, count: int) -> list[int]:
 
 def _mistaken(found: Object, known: Sequence[Object]) -> bool:
     """Asked for one name alone, a detector pins it on whatever is most like it."""
-    box = np.array(found.min + found.max)
-    return any(
-        o.confidence >= found.confidence and overlap(box, np.array(o.min + o.max), of_first=True) > 0.5 for o in known
-    )
+    return any(other.confidence >= found.confidence and _lies_in(found, other) for other in known)
+
+
+def _lies_in(first: Object, second: Object) -> bool:
+    return bool(overlap(np.array(first.min + first.max), np.array(second.min + second.max), of_first=True) > 0.5)

@@ -1,8 +1,9 @@
 """Top-down pictures: the object map, an answer on it, and where keyframes were taken."""
 
+import io
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,21 +14,23 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.files import printable
 from spatioroute.geometry.measure import Pose
 from spatioroute.geometry.objects import Object
 from spatioroute.scenes.cameras import Cameras
 
 _ACCENT = "#d62728"
+_TITLE_WIDTH = 80
 
 
 def draw_map(
-    path: Path,
     objects: Sequence[Object],
     cameras: Cameras | None,
     title: str,
     pose: Pose | None = None,
     marked: Sequence[Object] = (),
-) -> None:
+    suffix: str = ".png",
+) -> bytes:
     figure = Figure(figsize=(7, 7), layout="constrained")
     plan = figure.subplots()
     _draw_floor(plan, cameras)
@@ -36,13 +39,15 @@ def draw_map(
         _draw_object(plan, found, colormaps["tab10"](names.index(found.name) % 10), found in marked)
     if pose:
         _draw_asker(plan, pose, marked)
-    plan.set_title(title, parse_math=False, fontsize=11, wrap=True)
+    # Matplotlib's own wrapping would read text between two dollar signs as maths.
+    lines = [part for line in title.splitlines() for part in textwrap.wrap(printable(line), _TITLE_WIDTH)]
+    plan.set_title("\n".join(lines), parse_math=False, fontsize=11)
     if plan.get_legend_handles_labels()[0]:
         figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    _save(figure, path)
+    return _encoded(figure, suffix)
 
 
-def draw_contact_sheet(path: Path, images: Mapping[int, Image.Image], cameras: Cameras | None) -> None:
+def draw_contact_sheet(images: Mapping[int, Image.Image], cameras: Cameras | None) -> bytes:
     columns = math.ceil(math.sqrt(len(images)))
     rows = math.ceil(len(images) / columns)
     width, height = next(iter(images.values())).size
@@ -64,7 +69,7 @@ def draw_contact_sheet(path: Path, images: Mapping[int, Image.Image], cameras: C
             plan.quiver(x, y, ahead_x, ahead_y, color=_ACCENT, angles="xy", scale=14, width=0.006)
             plan.annotate(str(index), (x, y), xytext=(4, -10), textcoords="offset points", fontsize=9)
         plan.set_title("Cameras, from above")
-    _save(figure, path)
+    return _encoded(figure, ".png")
 
 
 def _draw_floor(plan: Axes, cameras: Cameras | None) -> None:
@@ -88,7 +93,13 @@ def _draw_object(plan: Axes, found: Object, color: Any, marked: bool) -> None:
     edge = {"edgecolor": _ACCENT, "linewidth": 2.5} if marked else {"edgecolor": color}
     plan.add_patch(Rectangle((left, bottom), right - left, top - bottom, facecolor=(*color[:3], 0.3), **edge))
     plan.text(
-        (left + right) / 2, (bottom + top) / 2, found.name, ha="center", va="center", fontsize=9, parse_math=False
+        (left + right) / 2,
+        (bottom + top) / 2,
+        printable(found.name),
+        ha="center",
+        va="center",
+        fontsize=9,
+        parse_math=False,
     )
     plan.autoscale_view()
 
@@ -101,9 +112,10 @@ def _draw_asker(plan: Axes, pose: Pose, marked: Sequence[Object]) -> None:
     plan.quiver(x, y, math.cos(math.radians(heading)), math.sin(math.radians(heading)), angles="xy", scale=9, zorder=3)
 
 
-def _save(figure: Figure, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _encoded(figure: Figure, suffix: str) -> bytes:
+    buffer = io.BytesIO()
     try:
-        figure.savefig(path, dpi=100)
+        figure.savefig(buffer, format=suffix.lstrip(".") or "png", dpi=100)
     except ValueError as error:
-        raise SpatioRouteError(f"Cannot write {path}: {error}") from error
+        raise SpatioRouteError(f"Cannot draw a {suffix} file: {error}") from error
+    return buffer.getvalue()

@@ -40,6 +40,8 @@ def measure(
         return None
     clues, pose = stance
     room = map_with([*query.names, *(clue.name for clue in clues)])
+    if pose:
+        room.require_near(*pose[:2])
     known = tuple(clue for clue in clues if _is_mapped(room, clue, query))
     # What lies in a direction may be something that the map lacks, so that needs a map with all that was named.
     if not room.objects or (len(known) < len(clues) and (query.hypothetical or query.kind == "what")):

@@ -1,6 +1,7 @@
 """What people call the things in a room."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 # What a map looks for unasked.
@@ -55,10 +56,18 @@ _QUALITIES = re.compile(
 )
 
 
+# What modelling tools and people add to tell instances apart: "Chair.001", "chair 2", "chair_2", "Chair (1)".
+_INSTANCE_NUMBER = re.compile(r"(?<=[^\W\d_]{2})(?:[ ._#:-]{0,3}(?:\d++|\(\d+\)|\[\d+\])){1,3}$")
+
+
+def unnumbered(name: str) -> str:
+    return _INSTANCE_NUMBER.sub("", unicodedata.normalize("NFKC", name).strip(" .,;*\0"))
+
+
 @lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
     """Lower case, singular, and one name for each thing: "Couches" is "sofa"."""
-    *first, last = re.sub(r"[_-]", " ", name.lower()).split() or [""]
+    *first, last = re.sub(r"[_-]|(?<=[a-z])(?=[A-Z][a-z])", " ", unnumbered(name)).lower().split() or [""]
     last = _IRREGULAR.get(last) or re.sub(r"(?:(?<=ch|sh|ss)|(?<=x))es$|(?<![su])'?s$", "", re.sub(r"ies$", "y", last))
     singular = " ".join([*first, last])
     return _SYNONYMS.get(singular, singular)

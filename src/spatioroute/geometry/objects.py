@@ -1,19 +1,18 @@
-"""The object map, and its file."""
+"""The object map."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from spatioroute.errors import SpatioRouteError, explain
-from spatioroute.files import read_json
+from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry.names import canonical, kinds
 from spatioroute.scenes.cameras import Floats
 
-MAX_OBJECTS = 2000
+_STRAY = 10.0  # Metres beyond a map, past which a pose must be in another frame or unit.
 
 
 class Object(BaseModel):
@@ -21,7 +20,7 @@ class Object(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
 
-    name: str = Field(min_length=1)
+    name: str = Field(min_length=1, max_length=200)
     min: tuple[float, float, float]
     max: tuple[float, float, float]
     confidence: float = 1
@@ -49,6 +48,16 @@ class ObjectMap:
                 index.setdefault(name, []).append(number)
         return index
 
+    @cached_property
+    def labels(self) -> list[str]:
+        """A name of its own for each object, such as "chair 2" where there are several."""
+        totals, seen = Counter(found.name for found in self.objects), Counter[str]()
+        labels = []
+        for found in self.objects:
+            seen[found.name] += 1
+            labels.append(f"{found.name} {seen[found.name]}" if totals[found.name] > 1 else found.name)
+        return labels
+
     def named(self, name: str) -> list[int]:
         """The objects that surely go by this name. "Chairs" takes in office chairs; "red chairs" takes no "chair"."""
         return self._by_name.get(canonical(name), [])
@@ -67,27 +76,17 @@ class ObjectMap:
         return np.asarray(np.hypot(np.maximum(outside[..., 0], 0), np.maximum(outside[..., 1], 0)))
 
     def gap_between(self, first: int, second: int) -> float:
-        apart = np.maximum(self.low[first] - self.high[second], self.low[second] - self.high[first])
-        return float(np.linalg.norm(np.maximum(apart, 0)))
+        return float(self.gaps_between([first], [second])[0, 0])
 
+    def gaps_between(self, first: Sequence[int], second: Sequence[int]) -> Floats:
+        """(first, second): between the nearest points of their boxes."""
+        apart = np.maximum(self.low[first, None] - self.high[second], self.low[second] - self.high[first, None])
+        return np.asarray(np.linalg.norm(np.maximum(apart, 0), axis=2))
 
-def read_maps(path: Path) -> ObjectMap | dict[str, ObjectMap]:
-    """A list of objects is one scene's map; an object of such lists holds many, by scene id."""
-    given = read_json(path)
-    if isinstance(given, dict):
-        return {scene: _parse(rows, path, f"{path}, {scene}") for scene, rows in given.items()}
-    return _parse(given, path, str(path))
-
-
-def _parse(rows: Any, path: Path, where: str) -> ObjectMap:
-    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise SpatioRouteError(f'{where}: a map is a list of {{"name", "min", "max"}} objects.')
-    if len(rows) > MAX_OBJECTS:
-        raise SpatioRouteError(f"{where}: a map may hold at most {MAX_OBJECTS:,} objects.")
-    objects = []
-    for number, row in enumerate(rows, 1):
-        try:
-            objects.append(Object.model_validate({key.strip().lower(): value for key, value in row.items()}))
-        except ValidationError as error:
-            raise SpatioRouteError(f"{where}, object {number}: {explain(error)}.") from error
-    return ObjectMap(objects, path.name)
+    def require_near(self, x: float, y: float) -> None:
+        if self.objects and (gap := self.gaps(np.array([[x, y]]), range(len(self.objects))).min()) > _STRAY:
+            (left, bottom, _), (right, top, _) = self.low.min(axis=0), self.high.max(axis=0)
+            raise SpatioRouteError(
+                f"The pose ({x:g}, {y:g}) is {gap:,.0f} m from the nearest object. Give metres, in the frame of the "
+                f"map, which runs from ({left:.1f}, {bottom:.1f}) to ({right:.1f}, {top:.1f})."
+            )

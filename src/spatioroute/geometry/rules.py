@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spatioroute.geometry.locate import COUNT, wrap
-from spatioroute.geometry.names import canonical
+from spatioroute.geometry.names import canonical, unnumbered
 from spatioroute.geometry.objects import ObjectMap
 from spatioroute.geometry.phrases import VIEW, Sector, sector
 from spatioroute.geometry.queries import Noun, Query
@@ -86,7 +86,7 @@ def what(view: Viewpoint, query: Query) -> Votes:
     cost = np.where((gaps > 0) & (miss < query.where.reach / 2), gaps + miss / 10, np.inf)
     best, any_there = cost.argmin(axis=1), np.isfinite(cost.min(axis=1))
     view.picks.append(np.where(any_there, best, -1)[:, None])
-    return np.where(any_there, np.array([found.name for found in view.room.objects])[best], "")
+    return np.where(any_there, np.array([unnumbered(found.name) for found in view.room.objects])[best], "")
 
 
 def compare(view: Viewpoint, query: Query) -> Votes:

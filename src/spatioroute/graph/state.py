@@ -1,11 +1,13 @@
 """Questions, answers, and the graph's state. The state holds only ids, text and numbers."""
 
 import math
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired
 
 from langgraph.channels import EphemeralValue
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from typing_extensions import TypedDict  # pydantic can make no schema of typing's before Python 3.12.
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.scenes.live import LiveScene
@@ -47,6 +49,17 @@ class Question(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise SpatioRouteError(f"Bad {explain(error)}.") from error
+
+
+def parse_pose(given: Any) -> tuple[float, float, float]:
+    """From text such as "1.5,-0.2,90", three numbers, or a mapping of x, y and heading."""
+    try:
+        if isinstance(given, dict):
+            given = [given[key] for key in ("x", "y", "heading")]
+        x, y, heading = map(float, re.findall(r"[^\s,;()\[\]]+", given) if isinstance(given, str) else given)
+    except (ValueError, KeyError, TypeError) as error:
+        raise SpatioRouteError(f"A pose is three numbers, such as 1.5,-0.2,90, not {given!r}.") from error
+    return x, y, heading
 
 
 class Answer(BaseModel):

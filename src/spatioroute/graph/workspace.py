@@ -11,6 +11,7 @@ from PIL import Image
 from spatioroute.geometry.angles import describe_pose
 from spatioroute.geometry.atlas import Atlas
 from spatioroute.geometry.keyframes import Selection, caveat, choose_frames
+from spatioroute.geometry.names import canonical, is_plain_name
 from spatioroute.geometry.objects import ObjectMap
 from spatioroute.graph.policy import Policy
 from spatioroute.models.embedder import Embedder
@@ -43,9 +44,10 @@ class Workspace:
         data: str | Path | None = None,
         objects: str | Path | None = None,
         chat_models: Mapping[str, BaseChatModel] | None = None,
+        confined: bool = False,
     ) -> None:
         self.settings = settings or Settings()
-        self.library = Library(data)
+        self.library = Library(data, confined)
         self.atlas = Atlas(self.settings, objects)
         self._chat_models = chat_models or {}
         self.embedder = Embedder(self.settings)
@@ -66,9 +68,15 @@ class Workspace:
             raise
 
     def can_measure(self, name: str) -> bool:
-        return self.atlas.supplied(name) is not None or self.library.get(name).measurable
+        return self.atlas.has_file or self.library.get(name).measurable
 
-    def map(self, name: str, wanted: Iterable[str] = ()) -> ObjectMap:
+    def scan_notes(self, name: str) -> list[str]:
+        """How a scan was read for its map, where that is not as it was stated."""
+        return [] if self.atlas.has_file else self.library.get(name).notes
+
+    def map(self, name: str, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
+        """It also looks for all that is in `find`, and for the `mentioned` words that are plain names."""
+        wanted = [*find, *(word for word in map(canonical, mentioned) if is_plain_name(word))]
         return self.atlas.supplied(name) or self.atlas.detected(self.library.get(name), wanted)
 
     def view(self, name: str, policy: Policy) -> View:

@@ -1,0 +1,76 @@
+"""Maps that a user supplies in a file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from spatioroute.errors import SpatioRouteError, explain
+from spatioroute.files import read_json
+from spatioroute.geometry.names import canonical
+from spatioroute.geometry.objects import Object, ObjectMap
+from spatioroute.geometry.shapes import usual_sizes
+
+MAX_OBJECTS = 2000
+
+_METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+_OVERSIZE = 1.5  # The median object may be this many times as tall as any of its kind. In feet it would be twice.
+_TALLEST_ROOM = 3.2  # Metres. Objects that spread further in z, and stand level along y, are in a y-up world.
+
+
+def read_maps(path: Path) -> ObjectMap | dict[str, ObjectMap]:
+    """One scene's map is a list of objects, alone or under "objects". An object of maps holds many, by scene id."""
+    given = _lowered(read_json(path), only="objects")
+    if isinstance(given, dict) and "objects" not in given:
+        return {scene: _parse(rows, path, f"{path}, {scene}") for scene, rows in given.items()}
+    room = _parse(given, path, str(path))
+    scene = given.get("scene", given.get("scene_id")) if isinstance(given, dict) else None
+    return {scene: room} if isinstance(scene, str) else room
+
+
+def _parse(given: Any, path: Path, where: str) -> ObjectMap:
+    wrapper = _lowered(given) if isinstance(given, dict) else {"objects": given}
+    rows, unit = wrapper.get("objects"), str(wrapper.get("units", wrapper.get("unit", "m"))).strip().lower()
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise SpatioRouteError(f'{where}: a map is a list of {{"name", "min", "max"}} objects.')
+    if len(rows) > MAX_OBJECTS:
+        raise SpatioRouteError(f"{where}: a map may hold at most {MAX_OBJECTS:,} objects.")
+    if unit not in _METRES_IN:
+        raise SpatioRouteError(f"{where}: the units must be one of {', '.join(_METRES_IN)}.")
+    objects = []
+    for number, row in enumerate(rows, 1):
+        try:
+            found = Object.model_validate(_lowered(row))
+        except ValidationError as error:
+            raise SpatioRouteError(f"{where}, object {number}: {explain(error)}.") from error
+        corners = {end: tuple(_METRES_IN[unit] * value for value in getattr(found, end)) for end in ("min", "max")}
+        objects.append(found.model_copy(update=corners))
+    room = ObjectMap(objects, path.name)
+    if objects and (fault := _frame_fault(room)):
+        raise SpatioRouteError(f"{where}: {fault}")
+    return room
+
+
+def _frame_fault(room: ObjectMap) -> str | None:
+    level = (room.low < np.percentile(room.low, 10, axis=0) + 0.1).mean(axis=0)  # The share that rest on one plane.
+    span = room.high.max(axis=0) - room.low.min(axis=0)
+    if len(room.objects) >= 4 and level[1] >= 0.5 and level[1] > 1.5 * level[2] and span[2] > _TALLEST_ROOM > span[1]:
+        return "its objects stand level along y, so y seems to be up. A map must have z up."
+    heights = (room.high - room.low)[:, 2]
+    oversize = heights / usual_sizes([canonical(found.name) for found in room.objects])[:, 2, 1]
+    if np.median(oversize) > _OVERSIZE:
+        worst = int(oversize.argmax())
+        return (
+            f"its {room.objects[worst].name} is {heights[worst]:g} m tall, so it cannot be in metres. If it is in "
+            'centimetres, convert it, or write it as {"units": "cm", "objects": [...]}.'
+        )
+    return None
+
+
+def _lowered(given: Any, only: str | None = None) -> Any:
+    """With its keys in lower case; with `only`, just if that is one of them, since others are scene ids."""
+    if not isinstance(given, dict):
+        return given
+    lowered = {key.strip().lower(): value for key, value in given.items()}
+    return lowered if only is None or only in lowered else given

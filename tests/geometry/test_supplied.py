@@ -1,0 +1,59 @@
+import json
+
+import pytest
+
+from spatioroute import SpatialAgent, SpatioRouteError
+from tests.helpers import ROOM, box
+
+
+@pytest.fixture
+def ask(cli, fake, tmp_path):
+    def run(saved, question="How many chairs are there?", *more, scene="room"):
+        (tmp_path / "map.json").write_text(json.dumps(saved))
+        return cli("ask", question, "--scene", scene, "--objects", tmp_path / "map.json", *more)
+
+    return run
+
+
+def changed(corner):
+    return [found | {"min": corner(*found["min"]), "max": corner(*found["max"])} for found in ROOM]
+
+
+CENTIMETRES = changed(lambda *place: [100 * value for value in place])
+
+
+@pytest.mark.parametrize("second", ["Chair.001", "chair 2", "chair_2", "Chair (1)", "OfficeChair2", "chair."])
+def test_numbered_objects_are_of_one_kind(ask, second):
+    assert ask([box("Chair", 0, 0), box(second, 2, 0)]).out == "two\n"
+
+
+@pytest.mark.parametrize(
+    "saved", [{"objects": ROOM}, {"room": {"Objects": ROOM}}, {"units": "cm", "objects": CENTIMETRES}]
+)
+def test_a_map_in_a_wrapper_is_read(ask, saved):
+    assert ask(saved, "How tall is the door?").out == "2.00 m\n"
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        ({"hall": ROOM}, "has no map of 'demo'. It has: hall"),
+        (CENTIMETRES, "cannot be in metres"),
+        (changed(lambda *place: [3.28 * value for value in place]), "cannot be in metres"),
+        (changed(lambda x, y, z: [x, z, y]), "y seems to be up"),
+    ],
+)
+def test_a_map_that_cannot_be_right_is_refused(ask, saved, cause):
+    assert cause in ask(saved, scene="demo").err
+
+
+def test_a_pose_far_outside_the_map_is_refused(ask):
+    assert "from the nearest object" in ask(ROOM, "Which way is the door?", "--pose=250,0,0").err
+
+
+def test_a_map_belongs_to_one_scene(tmp_path):
+    (tmp_path / "map.json").write_text(json.dumps(ROOM))
+    agent, asked = SpatialAgent(objects=tmp_path / "map.json"), {"question": "How many chairs are there?"}
+    assert agent.invoke(asked | {"scene": "hall"}).answer == "three"
+    with pytest.raises(SpatioRouteError, match="is the map of 'hall'"):
+        agent.invoke(asked | {"scene": "hlal"})
