@@ -1,6 +1,6 @@
 """A tool-calling agent plans a route in the demo room.
 
-It needs a tool-calling model: python examples/assistant.py openai:gpt-4o (with the `openai` extra and a key).
+It needs a tool-calling model: python examples/assistant.py openai:gpt-6.1-sol (with the `openai` extra and a key).
 """
 
 import sys

@@ -1,5 +1,5 @@
-"""The graph that `langgraph dev` serves. Scenes come from SPATIOROUTE_DATA."""
+"""The graph that `langgraph dev` serves. Callers reach only the demo and the scenes under SPATIOROUTE_DATA."""
 
 from spatioroute import SpatialAgent
 
-graph = SpatialAgent().graph
+graph = SpatialAgent(confined=True).graph

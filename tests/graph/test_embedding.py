@@ -4,13 +4,14 @@ import sqlite3
 import subprocess
 import sys
 
+import pytest
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 
-from spatioroute import SpatialAgent
+from spatioroute import SpatialAgent, SpatioRouteError
 from tests.graph.host import THREAD, Errand, Robot, host
-from tests.helpers import COLORS, ROOT, FakeModel
+from tests.helpers import COLORS, ROOT, FakeModel, solid
 
 
 def test_interrupt_then_resume_in_a_new_process(data, tmp_path):
@@ -87,3 +88,19 @@ async def test_streaming_callbacks_and_async_reach_through_a_parent(data):
 def test_langgraph_json_names_a_graph():
     path, name = json.loads((ROOT / "langgraph.json").read_text())["graphs"]["spatioroute"].split(":")
     assert "measure" in runpy.run_path(ROOT / path)[name].nodes
+
+
+def test_the_served_graph_reaches_only_the_data_folder(fake, data, tmp_path, monkeypatch):
+    monkeypatch.setenv("SPATIOROUTE_DATA", str(data))
+    graph = runpy.run_path(ROOT / "examples/served.py")["graph"]
+    solid("blue").save(tmp_path / "secret.png")
+    assert graph.invoke({"scene": "red", "question": "Color?"})["answer"] == "red"
+    for name in (str(tmp_path / "secret.png"), "../secret.png"):
+        with pytest.raises(SpatioRouteError, match="There is no scene"):
+            graph.invoke({"scene": name, "question": "Color?"})
+
+
+def test_the_graph_has_json_schemas():
+    graph = SpatialAgent().graph
+    assert graph.get_input_jsonschema()["required"] == ["scene", "question"]
+    assert "answer" in graph.get_output_jsonschema()["properties"]

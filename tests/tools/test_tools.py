@@ -1,6 +1,9 @@
+import asyncio
 import json
 import os
+import subprocess
 import sys
+import threading
 
 import pytest
 from langchain.agents.middleware.model_call_limit import ModelCallLimitExceededError
@@ -12,8 +15,9 @@ from mcp import Client, StdioServerParameters
 from spatioroute import SpatialAgent
 from spatioroute.agents.assistant import create_assistant
 from spatioroute.tools import scene_tools
-from tests.helpers import ROOM, ROOT, FakeModel, solid
-from tests.servers import calling, planner, serving
+from tests.helpers import ROOM, ROOT, FakeModel, box, solid
+from tests.scenes.layouts import seven_scenes
+from tests.servers import calling, planner, reply, serving
 
 ARGUMENTS = {
     "list_scenes": {},
@@ -73,7 +77,7 @@ def test_short_text_for_the_model_and_the_record_as_artifact(tools):
         ("count_objects", {"name": "red chairs"}, "Try ask_scene"),
         ("locate_object", {"pose": None}, "Give a pose"),
         ("locate_object", {"pose": {"x": "far"}}, "pose.x"),
-        ("list_objects", {"scene": "red"}, "cannot be mapped"),
+        ("list_objects", {"scene": "red"}, "has no map of"),
         ("ask_scene", {"questions": [""]}, "empty"),
     ],
 )
@@ -149,3 +153,73 @@ async def test_the_official_mcp_client_gets_right_answers_from_a_real_server(dat
     assert not [
         record for record in caplog.records if record.levelname == "ERROR"
     ]  # As a stray line on stdout would be.
+
+
+def test_a_scans_shared_file_may_not_link_outside(tools, data, tmp_path):
+    (seven_scenes(data / "seq-01") / "camera-intrinsics.txt").rename(tmp_path / "secret.txt")
+    (data / "camera-intrinsics.txt").symlink_to(tmp_path / "secret.txt")
+    assert "There is no scene" in call(tools, "ask_scene", scene="seq-01", questions=["What color is it?"]).text
+
+
+def test_distances_among_two_thousand_objects_get_a_short_reply(tmp_path):
+    (tmp_path / "maps.json").write_text(json.dumps({"demo": [box("chair", n // 50, n % 50) for n in range(2000)]}))
+    tools = {tool.name: tool for tool in scene_tools(SpatialAgent(objects=tmp_path / "maps.json"))}
+    message = call(tools, "measure_distance", second="chair")
+    assert message.text.endswith("and 3,997,940 more") and len(message.artifact["distances"]) == 60
+
+
+async def test_mcp_outlasts_hung_calls_and_half_an_emoji(data):
+    released, hung = threading.Event(), []
+
+    def respond(body, number):
+        if "Hang" in str(body):
+            hung.append(number)
+            released.wait()
+        return reply("red \ud83d")
+
+    def ask(question):
+        return client.call_tool("ask_scene", {"scene": "red", "questions": [question]})
+
+    with serving(respond) as server:
+        arguments = ["-m", "spatioroute", "mcp", "--data", str(data), "--model", "m", "--base-url", server.url]
+        try:
+            async with (
+                asyncio.timeout(90),
+                Client(StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))) as client,
+            ):
+                assert "red" in (await ask("Color?")).content[0].text
+                calls = [asyncio.create_task(ask("Hang?")) for _ in range(8)]
+                while len(hung) < 8:
+                    await asyncio.sleep(0.05)
+                assert "red" in (await client.call_tool("list_scenes", {})).content[0].text
+                for task in calls:
+                    task.cancel()
+                assert not (await ask("Color?")).is_error  # All eight of its places were taken.
+        finally:
+            released.set()
+
+
+def test_the_mcp_server_ends_with_its_stdin_though_a_call_hangs(data):
+    released, reached = threading.Event(), threading.Event()
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    asking = {"name": "ask_scene", "arguments": {"scene": "red", "questions": ["Color?"]}}
+    sent = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": asking},
+    ]
+    with serving(lambda *_: (reached.set(), released.wait(), reply())[2]) as server:
+        command = [sys.executable, "-m", "spatioroute", "mcp", "--data", data, "--model", "m", "--base-url", server.url]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
+            try:
+                print(
+                    *(json.dumps({"jsonrpc": "2.0"} | message) for message in sent),
+                    sep="\n",
+                    file=process.stdin,
+                    flush=True,
+                )
+                assert reached.wait(60)
+                process.stdin.close()
+                assert process.wait(30) == 0
+            finally:
+                released.set()

@@ -1,5 +1,6 @@
 """Serves the scene tools over MCP's stdio transport."""
 
+import json
 from importlib.metadata import version
 from typing import Any
 
@@ -21,7 +22,10 @@ async def serve(tools: list[BaseTool]) -> None:
             return _result(f"There is no tool {params.name!r}. The tools are: {', '.join(by_name)}.", None)
         call = {"type": "tool_call", "id": "mcp", "name": params.name, "args": params.arguments or {}}
         message = await by_name[params.name].ainvoke(call)
-        return _result(message.text, message.artifact)
+        # Half of a surrogate pair, as in a map's names or a file's, would end the server as it wrote the reply.
+        return _result(
+            *json.loads(json.dumps([message.text, message.artifact], ensure_ascii=False).encode(errors="replace"))
+        )
 
     server = Server(
         "spatioroute-agent", version=version("spatioroute-agent"), on_list_tools=list_tools, on_call_tool=call_tool

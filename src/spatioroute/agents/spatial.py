@@ -1,6 +1,5 @@
 """`SpatialAgent`: the graph, ready to be asked."""
 
-import asyncio
 import contextlib
 import copy
 from collections import defaultdict
@@ -24,6 +23,7 @@ from spatioroute.prompts.wording import Prompts
 from spatioroute.scenes.cache import Memo
 from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.scene import Scene
+from spatioroute.threads import in_thread
 
 Askable = Question | Mapping[str, Any]
 
@@ -35,7 +35,8 @@ class SpatialAgent:
 
     With no `policy`, it uses `geometry` on a scene that can be measured, and `route-r` on any other.
     `model` and `router` are names or LangChain chat models. `data` is a folder of scenes, and `objects`
-    a map file. `options` are fields of `Policy` (frames, reflect, ...) or `Settings` (device, seed, ...).
+    a map file. With `confined`, a question reaches no path outside `data`, for a graph that is served.
+    `options` are fields of `Policy` (frames, reflect, ...) or `Settings` (device, seed, ...).
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class SpatialAgent:
         data: str | Path | None = None,
         objects: str | Path | None = None,
         prompts: str | Path | Prompts | None = None,
+        confined: bool = False,
         **options: Any,
     ) -> None:
         roles = {"model": model, "router": router}
@@ -56,7 +58,7 @@ class SpatialAgent:
             settings = Settings(**options, **{role: roles[role] for role in roles.keys() - chat_models.keys()})
         except ValidationError as error:
             raise SpatioRouteError(explain(error)) from error
-        self.workspace = Workspace(settings, data, objects, chat_models)
+        self.workspace = Workspace(settings, data, objects, chat_models, confined)
         self.prompts = Prompts.load(prompts) if isinstance(prompts, str | Path) else prompts or Prompts()
         self._use(policy, changes)
 
@@ -107,12 +109,12 @@ class SpatialAgent:
         return [_outcome(results[index]) for index in range(len(results))]
 
     async def ainvoke(self, question: Askable, config: RunnableConfig | None = None) -> Answer:
-        return await asyncio.to_thread(self.invoke, question, config)
+        return await in_thread(partial(self.invoke, question, config))
 
     async def abatch(
         self, questions: Iterable[Askable], config: RunnableConfig | None = None
     ) -> list[Answer | Failure]:
-        return await asyncio.to_thread(self.batch, questions, config)
+        return await in_thread(partial(self.batch, questions, config))
 
     def _use(self, policy: str | Policy | None, changes: dict[str, Any]) -> None:
         chosen = policy if isinstance(policy, Policy) else Policy.named("geometry" if policy is None else policy)

@@ -1,8 +1,5 @@
 """A model writes a tool's arguments, so the scene that it names must be one that the user offered."""
 
-import os
-from pathlib import Path
-
 from spatioroute.errors import SpatioRouteError
 from spatioroute.graph.workspace import Workspace
 from spatioroute.scenes.library import SceneNotFoundError
@@ -25,25 +22,11 @@ def _is_offered(workspace: Workspace, name: str) -> bool:
     library = workspace.library
     if name == "demo" or name in library.in_memory:
         return True
-    if ".." in Path(name).parts or "://" in name or "\0" in name or name.startswith("~"):
-        return False
     try:
-        path = library.find(name)
+        return bool(library.find_offered(name))
+    except SceneNotFoundError:
+        pass
+    try:
+        return not library.find(name)
     except SceneNotFoundError:
         return name in workspace.atlas.scenes
-    if library.data is None:
-        return False
-    root = library.data.resolve()
-    return path.resolve().is_relative_to(root) and not (path.is_dir() and _links_out(path, root, set()))
-
-
-def _links_out(folder: Path, root: Path, seen: set[Path]) -> bool:
-    seen.add(folder.resolve())
-    for entry in os.scandir(folder):
-        if entry.is_symlink() or entry.is_dir():
-            target = Path(os.path.realpath(entry))
-            if not target.is_relative_to(root) or (
-                target.is_dir() and target not in seen and _links_out(target, root, seen)
-            ):
-                return True
-    return False

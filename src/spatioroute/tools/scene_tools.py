@@ -2,21 +2,23 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
-from itertools import product
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Annotated, Any, Protocol
 
+import numpy as np
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import BaseModel, Field, ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.geometry.measure import Pose, describe_object, pose_from
+from spatioroute.geometry.names import unnumbered
 from spatioroute.geometry.objects import ObjectMap
 from spatioroute.geometry.viewpoint import DOUBTFUL
 from spatioroute.graph.state import MAX_CHARACTERS, Answer, Failure
 from spatioroute.graph.workspace import SIDE, Workspace
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.scene import Scene
+from spatioroute.threads import in_thread
 from spatioroute.tools.fence import checked, offered
 
 Reply = tuple[str, dict[str, Any]]
@@ -65,6 +67,7 @@ def scene_tools(agent: Asker) -> list[BaseTool]:
     return [
         StructuredTool.from_function(
             _reporting(method),
+            coroutine=_cancellable(_reporting(method)),
             response_format="content_and_artifact",
             handle_tool_error=True,
             handle_validation_error=_bad_arguments,
@@ -107,6 +110,7 @@ class _Toolbox:
             raise SpatioRouteError(
                 "Give a pose, or a situation that names what the asker stands by and faces (see list_objects)."
             )
+        room.require_near(*where[:2])
         return _brief(_described(room, number, where) for number in numbers), _records(room, numbers) | {"pose": where}
 
     def count_objects(self, scene: SceneName, name: Thing) -> Reply:
@@ -119,13 +123,18 @@ class _Toolbox:
     def measure_distance(self, scene: SceneName, first: Thing, second: Thing) -> Reply:
         """Measure the gap in metres between two objects. Where there are several, the nearest pair comes first."""
         room, groups = self._find(scene, first, second)
-        gaps = sorted(
-            (round(room.gap_between(a, b), 2), _label(room, a), _label(room, b)) for a, b in product(*groups) if a != b
-        )
-        if not gaps:
+        gaps = room.gaps_between(*groups)
+        gaps[np.equal.outer(*groups)] = np.inf
+        if not (count := int(np.isfinite(gaps).sum())):
             raise SpatioRouteError("Those are the same object.")
-        pairs = [{"first": a, "second": b, "metres": gap} for gap, a, b in gaps]
-        return _brief(f"{a} to {b}: {gap} m" for gap, a, b in gaps), {"distances": pairs}
+        shown = min(count, _MOST_LINES)
+        nearest = np.argpartition(gaps, shown - 1, axis=None)[:shown]
+        pairs = sorted(
+            (round(float(gaps[a, b]), 2), room.labels[groups[0][a]], room.labels[groups[1][b]])
+            for a, b in zip(*np.unravel_index(nearest, gaps.shape), strict=True)
+        )
+        text = _brief((f"{a} to {b}: {gap} m" for gap, a, b in pairs), count)
+        return text, {"distances": [{"first": a, "second": b, "metres": gap} for gap, a, b in pairs]}
 
     def look_at_object(
         self,
@@ -140,10 +149,10 @@ class _Toolbox:
         index, source = room.objects[seen[0]].frames[0], self._workspace.library.get(scene)
         if not 0 <= index < len(source):
             raise SpatioRouteError(f"The map names frame {index}, which the scene lacks. Use ask_scene.")
-        image = source.read([index], SIDE)[index]
+        ((index, image),) = source.choose(lambda: [index], SIDE).items()
         text, record = self._ask([{"scene": Scene([image]), "question": question}]) if question.strip() else ("", {})
         picture = {"frame": index, "image": {"base64": Frame.of(image).jpeg, "mime_type": "image/jpeg"}}
-        return f"Frame {index} shows {_label(room, seen[0])} best. {text}".strip(), _records(
+        return f"Frame {index} shows {room.labels[seen[0]]} best. {text}".strip(), _records(
             room, seen[:1]
         ) | picture | record
 
@@ -158,11 +167,11 @@ class _Toolbox:
         return "\n".join(lines), {"answers": [outcome.model_dump(mode="json") for outcome in outcomes]}
 
     def _find(self, scene: str, *names: str) -> tuple[ObjectMap, list[list[int]]]:
-        kinds = [re.sub(r"^(?:the|an?) | \d+$", "", name.strip().lower()) for name in names]
+        kinds = [unnumbered(re.sub(r"^(?:the|an?) ", "", name.strip().lower())) for name in names]
         room = self._workspace.map(checked(self._workspace, scene), kinds)
         groups = []
         for name, kind in zip(names, kinds, strict=True):
-            one = [n for n in room.named(kind) if name.strip().lower().endswith(_label(room, n).lower())]
+            one = [n for n in room.named(kind) if name.strip().lower().endswith(room.labels[n].lower())]
             groups.append(one if name.strip()[-1:].isdigit() else room.named(kind))
             if not groups[-1]:
                 known = ", ".join(sorted({found.name for found in room.objects}))
@@ -183,6 +192,13 @@ def _reporting(method: Callable[..., Reply]) -> Callable[..., Reply]:
     return call
 
 
+def _cancellable(method: Callable[..., Reply]) -> Callable[..., Awaitable[Reply]]:
+    async def call(**arguments: Any) -> Reply:
+        return await in_thread(functools.partial(method, **arguments))
+
+    return call
+
+
 def _bad_arguments(error: Any) -> str:
     return f"Bad argument, {explain(error) if isinstance(error, ValidationError) else error}."
 
@@ -199,21 +215,15 @@ def _said(outcome: Answer | Failure) -> str:
     )
 
 
-def _label(room: ObjectMap, number: int) -> str:
-    """Such as "chair 2", where there are several."""
-    name = room.objects[number].name
-    same = [other for other, found in enumerate(room.objects) if found.name == name]
-    return f"{name} {same.index(number) + 1}" if len(same) > 1 else name
-
-
 def _described(room: ObjectMap, number: int, pose: Pose | None = None) -> str:
-    return _label(room, number) + describe_object(room, number, pose).removeprefix(room.objects[number].name)
+    return room.labels[number] + describe_object(room, number, pose).removeprefix(room.objects[number].name)
 
 
 def _records(room: ObjectMap, numbers: list[int]) -> dict[str, Any]:
-    return {"objects": [{"label": _label(room, n), **room.objects[n].model_dump(mode="json")} for n in numbers]}
+    return {"objects": [{"label": room.labels[n], **room.objects[n].model_dump(mode="json")} for n in numbers]}
 
 
-def _brief(lines: Iterable[str]) -> str:
+def _brief(lines: Iterable[str], total: int | None = None) -> str:
     listed = list(lines)
-    return "\n".join(listed[:_MOST_LINES] + [f"and {len(listed) - _MOST_LINES} more"] * (len(listed) > _MOST_LINES))
+    more = (total or len(listed)) - _MOST_LINES
+    return "\n".join(listed[:_MOST_LINES] + ([f"and {more:,} more"] if more > 0 else []))
