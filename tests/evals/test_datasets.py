@@ -4,7 +4,7 @@ import pytest
 
 from spatioroute import SpatioRouteError
 from spatioroute.evals.datasets import by_scene, load_dataset, sample
-from tests.helpers import write_sqa3d
+from tests.helpers import write_lines, write_sqa3d
 
 CLEAN = 'scene,question,situation,answer\nred,"Is it red, or café?",I am here.,red\nblue,How many?,,2\n'
 
@@ -49,9 +49,52 @@ def test_a_bad_row_is_named(tmp_path, text, message):
         load(tmp_path, text)
 
 
-def test_another_encoding_is_refused_with_the_fix(tmp_path):
-    with pytest.raises(SpatioRouteError, match="CSV UTF-8"):
-        load(tmp_path, CLEAN, encoding="cp1252")
+def test_a_csv_as_excel_saves_it_by_default_and_as_unicode_text(tmp_path):
+    tabs = "scene\tquestion\tsituation\tanswer\r\nred\tIs it red, or café?\tI am here.\tred\r\nblue\tHow many?\t\t2\r\n"
+    assert load(tmp_path, CLEAN, encoding="cp1252") == load(tmp_path, tabs, "q.txt", "utf-16") == load(tmp_path, CLEAN)
+
+
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path):
+    (tmp_path / "q.csv").write_text(CLEAN.replace("I am here.", "慈垒辑敢" * 5), encoding="utf-8")
+    assert load_dataset(str(tmp_path / "q.csv"), None).items[0].situation == "慈垒辑敢" * 5
+
+
+def items_of(folder, *rows):
+    return load_dataset(
+        str(write_lines(folder / "q.jsonl", [{"scene": "a", "question": "Is it?"} | row for row in rows])), None
+    ).items
+
+
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [(True, "yes"), ("FALSE", "no"), (3.0, "3"), ("3.0", "3"), ([{"answer": "right"}], "right"), ("['left']", "left")],
+)
+def test_references_as_programs_write_them(tmp_path, given, read):
+    assert items_of(tmp_path, {"answer": given})[0].answers == [read]
+
+
+def test_ids_that_a_spreadsheet_made_decimal_still_match(cli, tmp_path):
+    (tmp_path / "q.csv").write_text("id,scene,question,answer\n1.0,a,Is it on?,TRUE\n2.0,a,How many?,3.0\n")
+    said = write_lines(tmp_path / "p.jsonl", [{"question_id": 1, "text": True}, {"question_id": "2", "text": 3.0}])
+    assert json.loads(cli("score", tmp_path / "q.csv", said, "--json").out)["exact_match"] == 100
+
+
+def test_pose_options_and_type_are_used(cli, room, tmp_path):
+    (tmp_path / "q.csv").write_text(
+        'scene,question,pose,options,type,answer\nroom,Where is the door?,"0,0,0",left|right,Bearing,right\n'
+    )
+    run = cli(
+        "eval", tmp_path / "q.csv", "--policy", "geometry", "--objects", room, "--out", tmp_path / "run", "--json"
+    )
+    assert json.loads(run.out)["geometry"]["geometry"]["by_type"] == {"Bearing": {"total": 1, "exact_match": 100}}
+
+
+def test_a_column_is_read_or_named(tmp_path, caplog):
+    assert (
+        items_of(tmp_path, {"Situations": "Here.", "remark": "x"})[0].situation == "Here." and "remark" in caplog.text
+    )
+    with pytest.raises(SpatioRouteError, match=r'"situaton"\. Rename it to "situation"'):
+        items_of(tmp_path, {"situaton": "Here."})
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from spatioroute.evals.runs import Run
+from spatioroute.models import hardware
 from tests.helpers import ROOM, ROOT, read_lines, see_color, solid, text_of, write_sqa3d
 
 
@@ -163,3 +164,42 @@ def test_two_ray_workers_equal_one_process_even_when_one_is_killed(slow, tmp_pat
         workers[0].kill()
     assert len(workers) == 2 and process.returncode == 0 and answers(path.parent) == expected
     assert listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+
+
+def test_a_run_is_not_resumed_on_a_scene_that_was_replaced(evaluate, data):
+    evaluate()
+    shutil.copytree(data / "scans", data / "copy")
+    assert evaluate("--scenes", data / "copy").code == 0
+    solid("blue").save(data / "scans/red/0.png")
+    assert "The files of red have changed" in evaluate().err
+
+
+def test_a_scene_that_only_failed_may_be_mended(evaluate, data):
+    (data / "scans/red/0.png").write_text("broken")
+    assert evaluate().code == 1
+    solid("red").save(data / "scans/red/0.png")
+    assert evaluate().code == 0
+
+
+def test_a_run_on_ray_records_what_its_workers_ran(cli, tiny, data, tmp_path, monkeypatch):
+    theirs = hardware.cpu_has_bf16()
+    monkeypatch.setattr(hardware, "cpu_has_bf16", lambda: not theirs)  # In this process alone.
+    cli(
+        "eval",
+        "sqa3d",
+        "--data",
+        data,
+        "--model",
+        tiny("smolvlm"),
+        "--device",
+        "cpu",
+        "--workers",
+        2,
+        "--limit",
+        1,
+        "--out",
+        tmp_path,
+    )
+    assert json.loads((tmp_path / "route-r/run.json").read_text())["model"]["precision"] == (
+        "bf16" if theirs else "fp32"
+    )

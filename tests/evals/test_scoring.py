@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from spatioroute.evals import matching
-from spatioroute.evals.datasets import Item, load_dataset
+from spatioroute.evals.datasets import load_dataset
+from spatioroute.evals.item import Item
 from spatioroute.evals.scoring import score
 from spatioroute.evals.statistics import Resampler
 from spatioroute.prompts.extract import extract

@@ -63,4 +63,4 @@ def _compute(pairs: Sequence[tuple[str, Sequence[str]]]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print("\n" + json.dumps(_compute(json.load(sys.stdin))), end="")
+    sys.stdout.write("\n" + json.dumps(_compute(json.load(sys.stdin))))

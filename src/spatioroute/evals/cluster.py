@@ -1,5 +1,6 @@
 """Spreads an evaluation's scenes over Ray workers. Each holds one model; only the caller writes."""
 
+import contextlib
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -7,6 +8,7 @@ from typing import Any
 
 from spatioroute.agents.spatial import SpatialAgent
 from spatioroute.errors import SetupError, require
+from spatioroute.evals.plan import models_of
 from spatioroute.evals.runner import Result, Task, run_here
 from spatioroute.graph.policy import Policy
 
@@ -19,20 +21,39 @@ class _Worker:
             os.chdir(folder)  # Relative paths mean what they mean to the caller.
         self._agent = make_agent()
 
+    def describe_models(self, policies: Sequence[Policy]) -> list[dict[str, Any]]:
+        return models_of(self._agent, policies)
+
     def run(self, policies: Sequence[Policy], tasks: list[Task]) -> list[Result]:
         return list(run_here(self._agent, policies, [tasks]))
 
 
-def run_on_ray(
-    make_agent: Callable[[], SpatialAgent],
-    workers: int | None,
-    address: str | None,
-    policies: Sequence[Policy],
-    scenes: list[list[Task]],
-) -> Iterator[Result]:
-    """A worker that dies is restarted, and its scene is run again."""
-    if not scenes:
-        return
+class Cluster:
+    """Workers that stay up from the planning of a run to its end."""
+
+    def __init__(self, ray: Any, workers: list[Any]) -> None:
+        self._ray, self._workers = ray, workers
+
+    def describe_models(self, policies: Sequence[Policy]) -> list[dict[str, Any]]:
+        first, *others = self._ray.get([worker.describe_models.remote(policies) for worker in self._workers])
+        if other := next((other for other in others if other != first), None):
+            raise SetupError(
+                f"The workers would not run the same models: {first[0]['model']} and {other[0]['model']}. "
+                "Set --model, --device and --precision."
+            )
+        return list(first)
+
+    def run(self, policies: Sequence[Policy], scenes: list[list[Task]]) -> Iterator[Result]:
+        """A worker that dies is restarted, and its scene is run again."""
+        pool = self._ray.util.ActorPool(self._workers)
+        for results in pool.map_unordered(lambda actor, tasks: actor.run.remote(policies, tasks), scenes):
+            yield from results
+
+
+@contextlib.contextmanager
+def on_ray(
+    make_agent: Callable[[], SpatialAgent], workers: int | None, address: str | None, scenes: int
+) -> Iterator[Cluster]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address is None:
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Despite its name: listen on loopback only.
@@ -40,11 +61,9 @@ def run_on_ray(
     local = {"include_dashboard": False, "object_store_memory": 2**28} if address is None else {}
     try:
         ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **local)
-        count, share = _division(ray, workers, len(scenes))
+        count, share = _division(ray, workers, scenes)
         worker = ray.remote(max_restarts=_RESTARTS, max_task_retries=_RESTARTS, **share)(_Worker)
-        pool = ray.util.ActorPool([worker.remote(make_agent, os.getcwd()) for _ in range(count)])  # noqa: PTH109
-        for results in pool.map_unordered(lambda actor, tasks: actor.run.remote(policies, tasks), scenes):
-            yield from results
+        yield Cluster(ray, [worker.remote(make_agent, os.getcwd()) for _ in range(count)])  # noqa: PTH109
     except (ray.exceptions.RayError, ConnectionError) as error:
         cause = getattr(error, "cause", None) or str(error).strip().rpartition("\n")[2]
         raise SetupError(f"Ray failed: {cause} Finished scenes are saved; run again to resume.") from error

@@ -5,35 +5,17 @@ import json
 import random
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals.records import identifier, read_rows
+from spatioroute.evals.item import Item
+from spatioroute.evals.question_file import read_questions
+from spatioroute.evals.records import read_rows
 from spatioroute.files import read_json
 from spatioroute.prompts.types import classify, classify_scanqa
-
-
-@dataclass(frozen=True, slots=True)
-class Item:
-    """Annotated positions are labels, so they are never read."""
-
-    question_id: int | str
-    scene: str
-    question: str
-    situation: str
-    answers: Sequence[str]
-    type: str
-    options: Sequence[str] = ()
-
-    @property
-    def key(self) -> str:
-        return identifier(self.question_id)
-
-    def as_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__slots__}
 
 
 @dataclass(frozen=True)
@@ -41,6 +23,7 @@ class Dataset:
     name: str  # sqa3d, scanqa, vsibench, or a file's name.
     split: str
     items: list[Item]
+    file: Path | None = None
 
     @property
     def checksum(self) -> str:
@@ -55,7 +38,7 @@ def load_dataset(name: str, data: Path | None, split: str | None = None) -> Data
     if name.lower() not in BENCHMARKS:
         if not Path(name).is_file():
             raise SpatioRouteError(f"{name!r} is neither a benchmark ({', '.join(BENCHMARKS)}) nor a question file.")
-        return Dataset(Path(name).name, "", _unique(_own(Path(name))))
+        return Dataset(Path(name).name, "", _unique(read_questions(Path(name), classify)), Path(name))
     if data is None:
         raise SpatioRouteError(f"{name} needs --data: the folder that holds its files.")
     read, default = BENCHMARKS[name.lower()]
@@ -70,7 +53,7 @@ def load_labels(dataset: Dataset, data: Path | None, source: str) -> list[Item]:
         return load_dataset(dataset.name, data, source).items
     if split := re.fullmatch(r"v1_balanced_(?:questions|sqa_annotations)_(\w+)_scannetv2\.json", path.name):
         return _unique(_sqa3d(path.parent, split[1]))
-    return _unique(_own(path, classify_scanqa if dataset.name == "scanqa" else classify))
+    return _unique(read_questions(path, classify_scanqa if dataset.name == "scanqa" else classify))
 
 
 def by_scene(items: Iterable[Item]) -> dict[str, list[Item]]:
@@ -145,7 +128,7 @@ def _sqa3d(data: Path, split: str) -> Located:
 
 def _scanqa(data: Path, split: str) -> Located:
     name = f"ScanQA_v1.0_{split}.json"
-    return _own(_first_file(data / name, data / "qa" / name), classify_scanqa)
+    return read_questions(_first_file(data / name, data / "qa" / name), classify_scanqa, ("object_ids", "object_names"))
 
 
 def _vsibench(data: Path, split: str) -> Located:
@@ -153,25 +136,8 @@ def _vsibench(data: Path, split: str) -> Located:
         options = [re.sub(r"^[A-Z]\. ", "", option) for option in row.get("options") or ()]
         yield (
             where,
-            Item(
-                row["id"], row["scene"], row["question"], "", [str(row["ground_truth"])], row["question_type"], options
-            ),
+            Item(row["id"], row["scene"], row["question"], "", [str(row["ground_truth"])], row["type"], options),
         )
-
-
-def _own(path: Path, kind: Callable[[str], str] = classify) -> Located:
-    for number, (where, row) in enumerate(read_rows(path, ("scene", "question")), 1):
-        scene, question, situation = (_text(row.get(key)) for key in ("scene", "question", "situation"))
-        if not scene or not question:
-            raise SpatioRouteError(f"{where} has an empty {'question' if scene else 'scene'}.")
-        given = row.get("answer")
-        answers = [text for answer in (given if isinstance(given, list) else [given]) if (text := _text(answer))]
-        name = next((row[key] for key in ("question_id", "id") if _text(row.get(key))), number)
-        yield where, Item(name, scene, question, situation, answers, kind(question))
-
-
-def _text(value: Any) -> str:
-    return "" if value is None else identifier(value).replace("\xa0", " ")
 
 
 BENCHMARKS: dict[str, tuple[Callable[[Path, str], Located], str]] = {

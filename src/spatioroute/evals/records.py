@@ -1,5 +1,7 @@
 """Rows from the files that users save: JSON, JSON Lines and CSV."""
 
+import ast
+import contextlib
 import csv
 import io
 import json
@@ -13,10 +15,22 @@ from spatioroute.files import read_text
 
 Row = tuple[str, dict[str, Any]]  # Where it stands, for messages; and its values, by lower-case key.
 
+_OTHER_NAMES = {
+    "scene_id": "scene",
+    "scene_name": "scene",
+    "scenes": "scene",
+    "questions": "question",
+    "situations": "situation",
+    "answers": "answer",
+    "poses": "pose",
+    "choices": "options",
+    "question_type": "type",
+}
+
 
 def read_rows(path: Path, required: Collection[str]) -> list[Row]:
     text = read_text(path)
-    tabular = path.suffix.lower() in (".csv", ".tsv")
+    tabular = path.suffix.lower() not in (".json", ".jsonl") and not re.match(r"\s*(?:\{|\[\s*[{\]])", text)
     rows = list(_csv_rows(path, text, required) if tabular else _json_rows(path, text))
     for where, row in rows:
         if missing := [key for key in required if key not in row]:
@@ -27,13 +41,22 @@ def read_rows(path: Path, required: Collection[str]) -> list[Row]:
 
 
 def identifier(value: Any) -> str:
-    """One spelling for 7, 7.0 and "7"."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    """One spelling for 7, 7.0, "7" and "7.0"."""
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return re.sub(r"^(\d+)\.0+$", r"\1", text.strip())
+
+
+def listed(value: Any) -> list[Any]:
+    """The values in a cell: a list, one written out as a spreadsheet or pandas leaves it, or a single value."""
+    if isinstance(value, str) and value.strip().startswith(("[", "(")):
+        with contextlib.suppress(ValueError, SyntaxError, RecursionError, TypeError):
+            value = ast.literal_eval(value.strip())
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _key(name: str) -> str:
     key = re.sub(r"[\s-]+", "_", name.strip().lower())
-    return {"scene_id": "scene", "scene_name": "scene", "answers": "answer"}.get(key, key)
+    return _OTHER_NAMES.get(key, key)
 
 
 def _json_rows(path: Path, text: str) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals.datasets import Item
+from spatioroute.evals.item import Item
 from spatioroute.evals.runs import Run
 from spatioroute.evals.scoring import credit, score
 from spatioroute.evals.statistics import Resampler

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from spatioroute.agents.spatial import GROUP, SpatialAgent
-from spatioroute.evals.datasets import Item, by_scene
+from spatioroute.evals.datasets import by_scene
+from spatioroute.evals.item import Item
 from spatioroute.evals.plan import Plan
 from spatioroute.evals.runs import Run
 from spatioroute.evals.scoring import credit, score
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure
 from spatioroute.models.speakers import Local
+from spatioroute.outputs import Outputs
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,14 @@ def evaluate(
     out: Path,
     on_progress: Callable[[Sequence[Tally]], None] = lambda _: None,
     execute: Executor | None = None,
+    force: bool = False,
 ) -> dict[str, dict[str, Any]]:
     """Starts or resumes `out/<policy>/`, and returns each policy's metrics."""
-    runs = [Run(out / policy.name) for policy in plan.policies]
+    runs = [Run(out / policy.name, Outputs(force, plan.inputs)) for policy in plan.policies]
     with contextlib.ExitStack() as locks:
         for run, record in zip(runs, plan.records, strict=True):
             locks.enter_context(run.locked())
-            run.check(record)
+            run.check(record, plan.items)
         tallies = [_resume(run, record, plan) for run, record in zip(runs, plan.records, strict=True)]
         scenes = _tasks(plan, tallies, whole=isinstance(agent.workspace.speaker("model"), Local))
         on_progress(tallies)
@@ -68,8 +71,8 @@ def run_here(agent: SpatialAgent, policies: Sequence[Policy], scenes: list[list[
                 decoder.submit(agents[following.policy].prefetch, following.items[0].scene)
             for task in tasks:
                 asked = (
-                    {"scene": i.scene, "question": i.question, "situation": i.situation, "options": i.options}
-                    for i in task.items
+                    {key: getattr(item, key) for key in ("scene", "question", "situation", "options", "pose")}
+                    for item in task.items
                 )
                 yield task, agents[task.policy].batch(asked)
 

@@ -10,17 +10,20 @@ from typing import Any
 import filelock
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals.datasets import Item
+from spatioroute.evals.item import Item
 from spatioroute.evals.records import identifier
-from spatioroute.files import read_json, write_atomically, write_json
+from spatioroute.files import json_bytes, read_json
+from spatioroute.outputs import RECORDS, Outputs
 
 FORMAT = 1
-_NOT_SETTINGS = ("format", "versions", "scenes_folder")  # These may change between attempts at one run.
+_NOT_SETTINGS = ("format", "versions", "scenes_folder", "scene_files")  # These may change between attempts at one run.
 
 
 class Run:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, outputs: Outputs | None = None) -> None:
+        self.folder, self._outputs = folder, outputs or Outputs()
+        self._rewritten = [folder / name for name in ("questions.jsonl", "run.json", "failures.jsonl", "metrics.json")]
+        self._failed = b""
         self._predictions = folder / "predictions.jsonl"
 
     @property
@@ -39,15 +42,26 @@ class Run:
     def failures(self) -> dict[str, str]:
         return {identifier(row["question_id"]): row["error"] for row in _read_lines(self.folder / "failures.jsonl")}
 
-    def check(self, record: Mapping[str, Any]) -> None:
-        """Refuses to mix these settings with the ones that the folder was started with."""
+    def check(self, record: Mapping[str, Any], items: Iterable[Item]) -> None:
+        """Refuses to mix these settings or scenes with those that the folder was started with, or to harm a file."""
         if (self.folder / "run.json").exists():
-            if changes := list(_differences(self.record, json.loads(json.dumps(record)))):
+            started = self.record
+            if changes := list(_differences(started, json.loads(json.dumps(record)))):
                 raise SpatioRouteError(
                     f"{self.folder} holds a run with other settings: {'; '.join(changes)}. Use another --out."
                 )
+            done, before, now = self.predictions(), started.get("scene_files", {}), record["scene_files"]
+            answered = {item.scene for item in items if item.key in done}
+            if replaced := sorted(name for name in answered & before.keys() if before[name] != now.get(name)):
+                raise SpatioRouteError(
+                    f"The files of {', '.join(replaced[:5])} have changed since {self.folder} answered questions on "
+                    "them. Use another --out."
+                )
+            if not (self.folder / RECORDS).exists():  # Copied without hidden files, or written by 0.1.0.
+                self._outputs.adopt(*self._rewritten)
         elif self._predictions.exists():
             raise SpatioRouteError(f"{self.folder} holds predictions but no run.json. Use another --out.")
+        self._outputs.check(*self._rewritten)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -61,25 +75,31 @@ class Run:
 
     def begin(self, record: Mapping[str, Any], items: Iterable[Item]) -> None:
         """Starts or resumes. Earlier failures are forgotten, since they are about to be retried."""
-        if not (self.folder / "run.json").exists():
-            write_atomically(self.folder / "questions.jsonl", _lines(item.as_dict() for item in items))
-            write_json(self.folder / "run.json", {"format": FORMAT, **record})
-        for stale in ("failures.jsonl", "metrics.json"):
-            (self.folder / stale).unlink(missing_ok=True)
+        questions, settings, *stale = self._rewritten
+        record = {
+            "format": FORMAT,
+            **record,
+            **(self.record if settings.exists() else {}),
+            "scene_files": record["scene_files"],
+        }
+        self._outputs.write({questions: _lines(item.as_dict() for item in items), settings: json_bytes(record)})
+        for path in stale:
+            path.unlink(missing_ok=True)
         with self._predictions.open("a+b") as file:
             file.seek(0)
             file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))  # Drops a torn last line.
 
     def append(self, predictions: list[dict[str, Any]], failures: list[dict[str, Any]]) -> None:
-        for path, rows in ((self._predictions, predictions), (self.folder / "failures.jsonl", failures)):
-            if rows:
-                with path.open("ab") as file:
-                    file.write(_lines(rows))
-                    file.flush()
-                    os.fsync(file.fileno())
+        with self._predictions.open("ab") as file:
+            file.write(_lines(predictions))
+            file.flush()
+            os.fsync(file.fileno())
+        if failures:
+            self._failed += _lines(failures)
+            self._outputs.write({self.folder / "failures.jsonl": self._failed})
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
-        write_json(self.folder / "metrics.json", metrics)
+        self._outputs.write({self.folder / "metrics.json": json_bytes(metrics)})
 
 
 def find_runs(paths: Iterable[Path]) -> list[Run]:

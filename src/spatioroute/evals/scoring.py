@@ -8,7 +8,8 @@ from typing import Any
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals import matching
 from spatioroute.evals.captions import caption_metrics
-from spatioroute.evals.datasets import Item
+from spatioroute.evals.item import Item
+from spatioroute.evals.question_file import as_answer
 from spatioroute.evals.records import identifier, read_rows
 from spatioroute.prompts.extract import UNKNOWN, short_answer
 from spatioroute.prompts.types import SCANQA_TYPES, TYPES
@@ -19,20 +20,23 @@ Predictions = Mapping[str, Prediction]
 
 def read_predictions(path: Path, items: Sequence[Item]) -> dict[str, Prediction]:
     """Another system's output. Only `text` is read, and it goes through our extraction."""
-    texts: dict[str, str] = {}
+    texts: dict[str, Any] = {}
     for where, row in read_rows(path, ("question_id", "text")):
         if (key := identifier(row["question_id"])) in texts:
             raise SpatioRouteError(f"{where} repeats the id {key}.")
         if isinstance(row["text"], list | dict):
             raise SpatioRouteError(f'{where} must have one string as its "text".')
-        texts[key] = "" if row["text"] is None else str(row["text"])
+        texts[key] = row["text"]
     known = {item.key: item for item in items}
     if stranger := next((key for key in texts if key not in known), None):
         raise SpatioRouteError(f"{path} has the id {stranger}, which is not in this dataset. Check --split.")
-    return {
-        key: {"text": text, "answer": short_answer(known[key].question, text, known[key].options)}
-        for key, text in texts.items()
-    }
+    predictions: dict[str, Prediction] = {}
+    for key, given in texts.items():
+        item = known[key]
+        # The word "true" is a model's own. Only a bare JSON value, or Excel's TRUE, stands for yes.
+        text = given if given in ("true", "false", "True", "False") else as_answer(given, item.question)
+        predictions[key] = {"text": text, "answer": short_answer(item.question, text, item.options)}
+    return predictions
 
 
 def credit(dataset: str, item: Item, prediction: Prediction | None) -> float:
