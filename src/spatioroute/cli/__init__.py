@@ -7,7 +7,9 @@ from collections.abc import Callable
 import typer
 
 from spatioroute.cli import ask, embed, evaluate, scenes
+from spatioroute.cli.console import warnings_shown
 from spatioroute.errors import SpatioRouteError
+from spatioroute.files import printable
 
 app = typer.Typer(
     help="Ask questions about a room from a video of it.",
@@ -38,8 +40,9 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app()
+        with warnings_shown():
+            app()
     except SpatioRouteError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))
     except OSError as error:  # A full disk, or a folder that cannot be written.
-        sys.exit(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        sys.exit(printable(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}."))

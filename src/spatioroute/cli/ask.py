@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spatioroute.cli.console import note, print_json, printable, progress
-from spatioroute.cli.options import POLICY_NAMES, Json, Options, SceneOption, Situation, shared
+from spatioroute.cli.console import note, print_json, progress, say
+from spatioroute.cli.options import POLICY_NAMES, Force, Json, Options, SceneOption, Situation, shared
 from spatioroute.errors import SetupError, SpatioRouteError
+from spatioroute.files import MAX_TEXT_BYTES, decode
 
 if TYPE_CHECKING:
     from spatioroute import Answer, Failure, SpatialAgent
+    from spatioroute.outputs import Outputs
 
 
 @shared()
@@ -33,18 +35,24 @@ def ask(
     show: Annotated[
         Path | None, typer.Option(help="Draw the asker and the answer on the map, in this image file.")
     ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Answer questions about a scene."""
     from spatioroute import Question, SpatialAgent
+    from spatioroute.graph.state import parse_pose
+    from spatioroute.outputs import Outputs
 
-    context = {"scene": scene, "situation": situation, "pose": _parse_pose(pose)}
+    context = {"scene": scene, "situation": situation, "pose": None if pose is None else parse_pose(pose)}
     Question.of(context | {"question": "?" if question is None else question})
     agent = SpatialAgent(policy, **options)
-    session = _Session(agent, context, as_json, show)
     with progress():
-        if agent.policy.needs_scene:
-            agent.workspace.scene(scene)
+        source = agent.workspace.scene(scene) if agent.policy.needs_scene else None
+        if agent.policy.geometry:
+            agent.workspace.atlas.supplied(scene)
+        outputs = Outputs(force, [options.get("objects"), options.get("prompts"), *(source.files if source else ())])
+        outputs.check(*filter(None, [show]))
+        session = _Session(agent, context, as_json, show, outputs)
         if show and not agent.workspace.can_measure(scene):
             raise SpatioRouteError(f"--show draws on a map, and {scene} has no depth in metres. Supply --objects.")
         answer = None if question is None else agent.invoke(context | {"question": question})
@@ -61,7 +69,7 @@ def graph(options: Options, policy: Annotated[str, typer.Option(help=f"{POLICY_N
     """Print a policy's graph as Mermaid. It loads no model."""
     from spatioroute import SpatialAgent
 
-    print(SpatialAgent(policy, **options).graph.get_graph().draw_mermaid())
+    say(SpatialAgent(policy, **options).graph.get_graph().draw_mermaid())
 
 
 @dataclass
@@ -70,13 +78,14 @@ class _Session:
     context: dict[str, Any]
     as_json: bool
     picture: Path | None
+    outputs: "Outputs"
 
     def show(self, answer: "Answer") -> None:
         said = answer.text if self.agent.policy.long else answer.answer
         if self.as_json:
             print_json(answer.model_dump(mode="json"), indent=None)
         else:
-            print(" ".join(printable(said).split()), flush=True)
+            say(" ".join(said.split()))
             if answer.evidence:
                 note(f"  measured on the map from {answer.model}; {answer.evidence}")
         for remark in answer.notes:
@@ -120,7 +129,7 @@ class _Session:
                 history.append((line, answer.text))
 
     def _show_failure(self, failure: "Failure") -> None:
-        print(failure.model_dump_json() if self.as_json else "", flush=True)
+        print_json(failure.model_dump(), indent=None) if self.as_json else say("")
         note(f"Error: {failure.error}")
 
     def _draw(self, answer: "Answer", path: Path) -> None:
@@ -136,17 +145,8 @@ class _Session:
             answer.evidence or "(from the frames, not measured)",
         )
         title = "\n".join(textwrap.shorten(line, 85) for line in lines if line)
-        draw_map(path, objects, scene.cameras if scene else None, title, answer.pose or self.context["pose"], marked)
-
-
-def _parse_pose(text: str | None) -> tuple[float, float, float] | None:
-    if text is None:
-        return None
-    try:
-        x, y, heading = map(float, text.strip("()[] ").replace(";", " ").replace(",", " ").split())
-    except ValueError as error:
-        raise SpatioRouteError(f"--pose takes three numbers, such as 1.5,-0.2,90, not {text!r}.") from error
-    return x, y, heading
+        cameras, pose = scene.cameras if scene else None, answer.pose or self.context["pose"]
+        self.outputs.write({path: draw_map(objects, cameras, title, pose, marked, path.suffix)})
 
 
 def _is_interactive() -> bool:
@@ -167,11 +167,9 @@ def _waiting_lines() -> Iterator[list[str]]:
         chunk = sys.stdin.buffer.read1(2**16)  # type: ignore[union-attr]
         whole, _, rest = (rest + (chunk or b"\n")).rpartition(b"\n")
         rest = rest[: 2**17]  # Past the limit of a question anyway.
-        try:
-            lines = [line for line in whole.decode("utf-8-sig").splitlines() if line.strip()]
-        except UnicodeDecodeError as error:
-            raise SpatioRouteError("The piped questions are not UTF-8.") from error
-        if lines:
+        if chunk and b"\0" in whole:  # UTF-16, whose lines cannot be told apart until all of it is decoded.
+            whole, rest, chunk = whole + b"\n" + rest + sys.stdin.buffer.read(MAX_TEXT_BYTES), b"", b""
+        if lines := [line for line in decode(whole, "The piped input").splitlines() if line.strip()]:
             yield lines
         if not chunk:
             return

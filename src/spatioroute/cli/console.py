@@ -3,12 +3,13 @@
 import contextlib
 import json
 import logging
-import re
 import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
+
+from spatioroute.files import printable
 
 if TYPE_CHECKING:
     from spatioroute.evals.tables import Table
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 5  # Between progress lines, when stderr is not a terminal.
 
 
-def printable(text: str) -> str:
-    """Without control characters, by which a model's text could drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+def say(text: str) -> None:
+    """A result. Users' and models' text stays text, here and in `note`."""
+    print(printable(text), flush=True)
 
 
 def note(text: str) -> None:
@@ -36,7 +37,7 @@ def print_tables(tables: Iterable["Table"]) -> None:
 
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
     for table in tables:
-        header, rows = table.header, table.rows
+        header, *rows = ([printable(cell) for cell in row] for row in (table.header, *table.rows))
         if sum(max(map(len, column)) + 3 for column in zip(header, *rows, strict=True)) > console.width and len(
             rows
         ) < len(header):
@@ -49,13 +50,13 @@ def print_tables(tables: Iterable["Table"]) -> None:
         )
         for row in rows:
             grid.add_row(*row)
-        console.print(table.title, style="bold")
-        console.print(grid, *table.notes, "", sep="\n")
+        console.print(printable(table.title), style="bold")
+        console.print(grid, *map(printable, table.notes), "", sep="\n")
 
 
 @contextlib.contextmanager
-def progress() -> Iterator[None]:
-    """Shows the package's log while work goes on: one changing line on a terminal, and a few lines elsewhere."""
+def warnings_shown() -> Iterator[None]:
+    """Shows the package's log for as long as a command runs."""
     logger, handler = logging.getLogger("spatioroute"), _Progress()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -63,6 +64,14 @@ def progress() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[None]:
+    """Around slow work, which shows as one changing line on a terminal, and as a few lines elsewhere."""
+    try:
+        yield
+    finally:
         if sys.stderr.isatty():
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 

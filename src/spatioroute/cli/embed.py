@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from spatioroute.cli.console import note, printable, progress
+from spatioroute.cli.console import note, progress, say
 from spatioroute.cli.options import Options, Situation, shared
 from spatioroute.errors import SpatioRouteError, require
 
@@ -32,14 +32,15 @@ def agent(
 
     from spatioroute import SpatialAgent
     from spatioroute.agents.assistant import create_assistant
-    from spatioroute.models.hosted import Remote, connect, is_hosted
+    from spatioroute.models.clients import connect, explain, is_hosted, planner_key
+    from spatioroute.models.replies import judge
 
     if not planner_url and not is_hosted(planner):
         raise SpatioRouteError("--planner must be openai:NAME or gemini:NAME, or be served at --planner-url.")
     spatial = SpatialAgent(**options)
     opened = spatial.workspace.scene(scene) if scene else None  # The user named it, so the tools may reach it.
     context = [f"The scene is {spatial.add_scene(opened) if opened else scene!r}." if scene else "", situation]
-    chat = connect(planner, spatial.workspace.settings, planner_url)
+    chat = connect(planner, spatial.workspace.settings, planner_url, planner_key(planner_url, options.get("base_url")))
     assistant = create_assistant(chat, spatial, max_steps=max_steps)
     with progress():
         try:
@@ -53,8 +54,11 @@ def agent(
                 f"The planner had not finished after {max_steps} steps. Raise --max-steps."
             ) from None
         except Exception as error:  # noqa: BLE001 - each client has error types of its own.
-            raise Remote(chat, planner, 1, planner_url).explain(error) from None
-    print(printable(state["messages"][-1].text))
+            raise explain(error, chat, planner, planner_url) from None
+    reply = judge(state["messages"][-1]).usable(planner)
+    say(reply.text)
+    if reply.status == "cut":
+        note("Note: The planner's reply was cut off at its token limit.")
 
 
 @shared(*_OPTIONS)

@@ -1,5 +1,6 @@
 """`eval`, `score` and `report`."""
 
+import contextlib
 import functools
 import logging
 import time
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spatioroute.cli.console import note, print_json, print_tables, progress
-from spatioroute.cli.options import POLICY_NAMES, Json, Options, shared
+from spatioroute.cli.console import note, print_json, print_tables, progress, say
+from spatioroute.cli.options import POLICY_NAMES, Force, Json, Options, shared
 
 if TYPE_CHECKING:
     from spatioroute.evals.plan import Plan
@@ -42,13 +43,14 @@ def evaluate(
     ] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Spread scenes over this many Ray workers.")] = None,
     ray_address: Annotated[str | None, typer.Option(help="Use this Ray cluster.")] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Run policies on a benchmark or a question file, and score them."""
     from spatioroute import Policy, SpatialAgent
     from spatioroute.evals import runner
-    from spatioroute.evals.cluster import run_on_ray
-    from spatioroute.evals.datasets import load_dataset
+    from spatioroute.evals.cluster import on_ray
+    from spatioroute.evals.datasets import by_scene, load_dataset
     from spatioroute.evals.plan import make_plan
     from spatioroute.evals.runs import Run
     from spatioroute.evals.tables import metric_tables
@@ -58,14 +60,22 @@ def evaluate(
     data = options.pop("data", None)
     questions = load_dataset(dataset, data, split)
     make_agent = functools.partial(SpatialAgent, data=scenes or data or Path(dataset).parent, **options)
-    on_ray = (
-        functools.partial(run_on_ray, make_agent, workers, ray_address) if ray_address or (workers or 1) > 1 else None
-    )
-    with progress():
-        agent = make_agent()
-        plan = make_plan(agent, questions, policies, data=data, hints=hints, limit=limit, available_only=available_only)
+    with progress(), contextlib.ExitStack() as stack:
+        agent, cluster = make_agent(), None
+        if ray_address or (workers or 1) > 1:
+            cluster = stack.enter_context(on_ray(make_agent, workers, ray_address, len(by_scene(questions.items))))
+        plan = make_plan(
+            agent,
+            questions,
+            policies,
+            data=data,
+            hints=hints,
+            limit=limit,
+            available_only=available_only,
+            describe_models=cluster.describe_models if cluster else None,
+        )
         note(f"{len(plan.items):,} questions, with {plan.records[0]['model']['name']}")
-        metrics = runner.evaluate(agent, plan, out, _meter(plan), on_ray)
+        metrics = runner.evaluate(agent, plan, out, _meter(plan), cluster.run if cluster else None, force)
     print_json(metrics) if as_json else print_tables(metric_tables(metrics))
     if failing := [name for name in metrics if metrics[name]["failed"]]:
         for name in failing:
@@ -100,28 +110,32 @@ def report(
     ] = None,
     html: Annotated[Path | None, typer.Option(help="Also write one self-contained page.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Compare runs, with 95% intervals and paired tests."""
     from spatioroute.evals.report import compare, summarise
     from spatioroute.evals.runs import find_runs
     from spatioroute.evals.tables import report_tables
-    from spatioroute.files import write_atomically
+    from spatioroute.outputs import Outputs
 
-    comparisons = compare(find_runs(runs), reference)
+    found = find_runs(runs)
+    outputs = Outputs(force, [file for run in found for file in run.folder.iterdir() if file.suffix != ".html"])
+    outputs.check(*filter(None, [html]))
+    comparisons = compare(found, reference)
     summaries = [summarise(comparison) for comparison in comparisons]
     tables = (table for summary in summaries for table in report_tables(summary))
     if as_json:
         print_json(summaries)
     elif markdown:
-        print("\n\n".join(table.markdown() for table in tables))
+        say("\n\n".join(table.markdown() for table in tables))
     else:
         print_tables(tables)
     if html:
         from spatioroute.evals.page import render_page
 
         with progress():
-            write_atomically(html, render_page(comparisons, summaries).encode(errors="replace"))
+            outputs.write({html: render_page(comparisons, summaries).encode(errors="replace")})
         note(f"Wrote {html}")
 
 

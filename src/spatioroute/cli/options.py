@@ -11,6 +11,7 @@ from typer import Option
 SceneOption = Annotated[str, Option(help="A video, image, folder or scan; `demo`; or an id under --data.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Situation = Annotated[str, Option(help='Where you are: "I am at the table, facing the TV."')]
+Force = Annotated[bool, Option("--force", help="Replace files that this did not write, or that were edited.")]
 POLICY_NAMES = "baseline, situated, cot, route-r, route-l, spatial-prompting, geometry or blind"
 
 # The names are SpatialAgent's keywords. An option left out keeps the default of the policy or the device.

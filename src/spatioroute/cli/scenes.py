@@ -1,15 +1,20 @@
 """`keyframes`, `reconstruct`, `map` and `cache`."""
 
+import io
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from spatioroute.cli.console import print_json, progress
-from spatioroute.cli.options import SELECTION, Json, Options, SceneOption, shared
-from spatioroute.errors import SetupError, SpatioRouteError, require
-from spatioroute.files import read_json, write_json
+from spatioroute.cli.console import note, print_json, progress, say
+from spatioroute.cli.options import SELECTION, Force, Json, Options, SceneOption, shared
+from spatioroute.errors import SetupError, SpatioRouteError
+from spatioroute.files import json_bytes
+from spatioroute.outputs import Outputs
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +22,7 @@ Out = Annotated[Path, typer.Option(help="The folder to write.")]
 
 
 @shared("data", *SELECTION, "device")
-def keyframes(options: Options, scene: SceneOption, out: Out, as_json: Json = False) -> None:
+def keyframes(options: Options, scene: SceneOption, out: Out, force: Force = False, as_json: Json = False) -> None:
     """Choose a scene's keyframes, and write them with a contact sheet."""
     from spatioroute import SpatialAgent
     from spatioroute.geometry.drawing import draw_contact_sheet
@@ -28,26 +33,21 @@ def keyframes(options: Options, scene: SceneOption, out: Out, as_json: Json = Fa
         raise SpatioRouteError("--frames must be at least 1.")
     with progress():
         source = agent.workspace.library.get(scene)
+        outputs = Outputs(force, source.files)
+        listing, sheet = out / "keyframes.json", out / "contact-sheet.png"
+        outputs.check(listing, sheet)
         images = choose_frames(source, agent.policy, agent.workspace.embedder)
         if remark := caveat(source, agent.policy):
             log.warning(remark)
-        listing = out / "keyframes.json"
-        for index in read_json(listing)["frames"] if listing.exists() else ():  # An earlier choice must not linger.
-            _frame_path(out, index).unlink(missing_ok=True)
-        result = {
-            "frames": list(images),
-            "total": len(source),
-            "select": agent.policy.select,
-            "notes": [remark] * bool(remark),
-        }
-        write_json(listing, result)
-        (out / "frames").mkdir(exist_ok=True)
-        for index, image in images.items():
-            image.save(_frame_path(out, index), compress_level=1)
-        draw_contact_sheet(out / "contact-sheet.png", images, source.cameras)
-    print_json(result, indent=None) if as_json else print(
-        f"Wrote frames {', '.join(map(str, images))} and a contact sheet to {out}"
-    )
+        notes = [remark] if remark else []
+        result = {"frames": list(images), "total": len(source), "select": agent.policy.select, "notes": notes}
+        files = {out / "frames" / f"{index:07}.png": _png(image) for index, image in images.items()}
+        outputs.write(files | {listing: json_bytes(result), sheet: draw_contact_sheet(images, source.cameras)})
+        outputs.remove(*set(out.glob("frames/*.png")) - files.keys())  # An earlier choice must not linger.
+    if as_json:
+        print_json(result, indent=None)
+    else:
+        say(f"Wrote frames {', '.join(map(str, images))} and a contact sheet to {out}")
 
 
 @shared("device")
@@ -66,11 +66,12 @@ def reconstruct(
 ) -> None:
     """Turn a video into a posed scene that every other command reads."""
     from spatioroute.geometry import reconstruct as reconstruction
+    from spatioroute.geometry.sfm import require_colmap
     from spatioroute.models.hub import revision
     from spatioroute.models.settings import DEPTH_MODEL
     from spatioroute.scenes.scene import Scene
 
-    require("pycolmap", "reconstruct")
+    require_colmap()
     with progress():
         source, estimator = Scene(video), None
         try:
@@ -85,7 +86,7 @@ def reconstruct(
             log.warning("%s Going on without depth.", error)
         record = reconstruction.reconstruct(source, out, estimator, frames)
     scale = "in metres" if record["metric"] else "with no scale: good for keyframes and poses, but not for measuring"
-    print_json(record, indent=None) if as_json else print(
+    print_json(record, indent=None) if as_json else say(
         f"Placed {record['placed']} of {len(record['frames'])} frames in {out}, {scale}."
     )
 
@@ -98,18 +99,30 @@ def draw(
     find: Annotated[
         list[str] | None, typer.Option(help="Also look for this kind of object. Repeat it for more.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Map a posed scene's objects, and draw the plan."""
     from spatioroute import SpatialAgent
     from spatioroute.geometry.drawing import draw_map
 
-    workspace = SpatialAgent(**options).workspace
+    workspace, listing, picture = SpatialAgent(**options).workspace, out / "objects.json", out / "map.png"
     with progress():
-        source, room = workspace.scene(scene), workspace.map(scene, find or ())
-        if "objects" not in options or options["objects"].resolve() != (out / "objects.json").resolve():
-            write_json(out / "objects.json", [found.model_dump() for found in room.objects])
-        draw_map(out / "map.png", room.objects, source.cameras if source else None, f"{scene}, by {room.origin}")
-    print(f"Wrote {len(room.objects)} objects to {out / 'objects.json'}, and {out / 'map.png'}")
+        source = workspace.scene(scene)
+        outputs = Outputs(force, [options.get("objects"), *(source.files if source else ())])
+        only_draw = "objects" in options and options["objects"].resolve() == listing.resolve()
+        outputs.check(*[picture] if only_draw else [picture, listing])
+        room = workspace.map(scene, find=find or ())
+        files = {picture: draw_map(room.objects, source.cameras if source else None, f"{scene}, by {room.origin}")}
+        outputs.write(files if only_draw else files | {listing: json_bytes([o.model_dump() for o in room.objects])})
+    for name in find or ():
+        if not room.named(name):
+            searched = not workspace.atlas.has_file and workspace.atlas.detector.labels is None
+            note(
+                f"Looked for {name!r}, and found none."
+                if searched
+                else f"{room.origin} has no {name!r}, and cannot look for more."
+            )
+    say(f"Drew {len(room.objects)} objects in {picture}" + ("" if only_draw else f", and listed them in {listing}"))
 
 
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every entry.")] = False) -> None:
@@ -120,8 +133,10 @@ def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every entr
     if clear:
         disk.clear()
     sizes = [size for _, size, _ in disk.entries()]
-    print(f"{disk.folder}: {len(sizes):,} entries, {sum(sizes) / 2**20:,.1f} MiB of {disk.capacity / 2**20:,.0f} MiB")
+    say(f"{disk.folder}: {len(sizes):,} entries, {sum(sizes) / 2**20:,.1f} MiB of {disk.capacity / 2**20:,.0f} MiB")
 
 
-def _frame_path(out: Path, index: int) -> Path:
-    return out / "frames" / f"{int(index):07}.png"
+def _png(image: "Image") -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
