@@ -86,3 +86,12 @@ def test_the_wheel_answers_about_the_demo_from_an_empty_folder(tmp_path, monkeyp
     assert where.startswith(str(tmp_path)) and (tmp_path / "site/spatioroute/evals/page.html").exists()
     ask = [tmp_path / "site/bin/spatioroute-agent", "ask", "How many chairs are there?", "--scene", "demo"]
     assert subprocess.check_output(ask, text=True) == "three\n"
+
+
+def test_no_example_names_a_retired_hosted_model():
+    from langchain_google_genai.data._profiles import _PROFILES as GEMINI
+    from langchain_openai.data._profiles import _PROFILES as OPENAI
+
+    text = "".join(path.read_text() for path in [*PAGES, *ROOT.glob("examples/*.py")])
+    names = set(re.findall(r"(?:openai|gemini):(g[\w.-]+\w)", text))
+    assert names and not [name for name in names if (OPENAI | GEMINI).get(name, {"status": "gone"}).get("status")]
