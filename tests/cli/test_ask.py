@@ -86,7 +86,7 @@ def test_a_missing_extra_names_its_install_command():
 
 
 def test_the_cache_is_shown_and_cleared(cli, empty_cache):
-    from spatioroute.scenes.cache import DiskCache
+    from spatioroute.cache import DiskCache
 
     DiskCache().store("a", b"data")
     assert "1 entries" in cli("cache").out and "0 entries" in cli("cache", "--clear").out

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from spatioroute import LiveScene, Scene, SpatioRouteError
-from spatioroute.scenes.cache import DiskCache, Memo
+from spatioroute.cache import DiskCache, Memo
 from spatioroute.scenes.library import Library
 from tests.helpers import DATA, needs_data, solid, write_video
 from tests.scenes.layouts import DEPTHS, IMAGES, POSES, K

@@ -12,6 +12,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 from pydantic import ValidationError
 
+from spatioroute.cache import Memo
 from spatioroute.errors import SetupError, SpatioRouteError, explain
 from spatioroute.graph.build import Graph, build_graph
 from spatioroute.graph.policy import Policy
@@ -20,7 +21,6 @@ from spatioroute.graph.workspace import Workspace
 from spatioroute.models.barrier import together
 from spatioroute.models.settings import Settings
 from spatioroute.prompts.wording import Prompts
-from spatioroute.scenes.cache import Memo
 from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.scene import Scene
 from spatioroute.threads import in_thread

@@ -127,7 +127,7 @@ def draw(
 
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every entry.")] = False) -> None:
     """Show or clear the disk cache of encoded scenes and maps."""
-    from spatioroute.scenes.cache import DiskCache
+    from spatioroute.cache import DiskCache
 
     disk = DiskCache()
     if clear:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from spatioroute.agents.spatial import SpatialAgent
+from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.datasets import BENCHMARKS, Dataset, by_scene, load_labels, sample
 from spatioroute.evals.item import Item
@@ -19,7 +20,6 @@ from spatioroute.graph.workspace import Workspace
 from spatioroute.models.hub import revision
 from spatioroute.models.speakers import describe
 from spatioroute.prompts.hints import commonest
-from spatioroute.scenes.cache import digest
 from spatioroute.scenes.library import SceneNotFoundError, fingerprint
 
 log = logging.getLogger(__name__)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from spatioroute.cache import DiskCache, Memo, digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry.mapping import find_objects, overlap
 from spatioroute.geometry.names import VOCABULARY, canonical, kinds
@@ -19,7 +20,6 @@ from spatioroute.geometry.survey import Survey
 from spatioroute.models.barrier import on_caller
 from spatioroute.models.detector import Detector
 from spatioroute.models.settings import Settings
-from spatioroute.scenes.cache import DiskCache, Memo, digest
 from spatioroute.scenes.cameras import Cameras, viewpoints
 from spatioroute.scenes.scene import Scene
 

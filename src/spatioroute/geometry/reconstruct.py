@@ -14,7 +14,7 @@ from spatioroute.files import json_bytes
 from spatioroute.geometry.sfm import ADVICE, Placed, median_depth, solve
 from spatioroute.scenes.cameras import Cameras, Floats, Lens, to_metres
 from spatioroute.scenes.check.gravity import estimate_up, turned
-from spatioroute.scenes.scans import RECONSTRUCTION_FILE, RECONSTRUCTION_FORMAT
+from spatioroute.scenes.readers.scans import RECONSTRUCTION_FILE, RECONSTRUCTION_FORMAT
 from spatioroute.scenes.scene import Scene
 
 log = logging.getLogger(__name__)

@@ -8,6 +8,7 @@ from pathlib import Path
 from langchain_core.language_models import BaseChatModel
 from PIL import Image
 
+from spatioroute.cache import Memo
 from spatioroute.geometry.angles import describe_pose
 from spatioroute.geometry.atlas import Atlas
 from spatioroute.geometry.keyframes import Selection, caveat, choose_frames
@@ -17,7 +18,6 @@ from spatioroute.graph.policy import Policy
 from spatioroute.models.embedder import Embedder
 from spatioroute.models.settings import Settings
 from spatioroute.models.speakers import Speaker, speaker
-from spatioroute.scenes.cache import Memo
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.library import Library, SceneNotFoundError
 from spatioroute.scenes.scene import Scene

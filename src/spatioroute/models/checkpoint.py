@@ -6,6 +6,7 @@ from typing import Any
 import transformers
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
+from spatioroute.cache import digest
 from spatioroute.errors import SetupError, SpatioRouteError
 from spatioroute.models import attention
 from spatioroute.models.families import family_of, mosaic
@@ -15,7 +16,6 @@ from spatioroute.models.packed import speed_up
 from spatioroute.models.replies import THINKING_TOKENS, split_thoughts
 from spatioroute.models.request import Completion, Request, Turn
 from spatioroute.models.settings import Precision
-from spatioroute.scenes.cache import digest
 from spatioroute.scenes.frames import Frame
 
 

@@ -9,11 +9,11 @@ import transformers
 from PIL import Image
 from torchvision.ops import box_convert
 
+from spatioroute.cache import Arrays
 from spatioroute.models import attention
 from spatioroute.models.hardware import require_finite
 from spatioroute.models.loading import load_model, pretrained
 from spatioroute.models.packed import speed_up
-from spatioroute.scenes.cache import Arrays
 
 _MOST_BOXES = 576
 

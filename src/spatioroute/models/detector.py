@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from spatioroute.cache import Arrays, DiskCache, Memo, digest
 from spatioroute.files import read_json
 from spatioroute.models.hub import config_file, revision
 from spatioroute.models.settings import Settings
-from spatioroute.scenes.cache import Arrays, DiskCache, Memo, digest
 from spatioroute.scenes.cameras import Floats
 
 if TYPE_CHECKING:

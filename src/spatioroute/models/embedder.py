@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from spatioroute.cache import DiskCache, digest
 from spatioroute.models.hub import revision
 from spatioroute.models.settings import Settings
-from spatioroute.scenes.cache import DiskCache, digest
 from spatioroute.scenes.cameras import Floats
 
 log = logging.getLogger(__name__)

@@ -7,10 +7,10 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
+from spatioroute.cache import Memo
 from spatioroute.errors import SetupError, SpatioRouteError
 from spatioroute.models.clients import FEWER_IMAGES, explain
 from spatioroute.models.replies import THINKING_TOKENS, Reply, judge
-from spatioroute.scenes.cache import Memo
 from spatioroute.scenes.frames import Frame
 from spatioroute.threads import CancelledError, holding, result_of, start
 

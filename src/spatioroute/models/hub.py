@@ -9,8 +9,8 @@ from typing import Any
 import httpx2
 import huggingface_hub
 
+from spatioroute.cache import digest
 from spatioroute.errors import SetupError
-from spatioroute.scenes.cache import digest
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Scene readers, look-up by id and the disk cache."""
+"""Scenes: their frames and cameras, the readers of their files, and the check of a scan."""

@@ -13,8 +13,8 @@ import numpy as np
 import pi_heif
 from PIL import Image, ImageOps
 
+from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cache import digest
 
 log = logging.getLogger(__name__)
 pi_heif.register_heif_opener()

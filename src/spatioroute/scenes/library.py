@@ -7,14 +7,14 @@ from contextvars import ContextVar
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from spatioroute.cache import Memo, digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
 from spatioroute.outputs import is_ours
-from spatioroute.scenes.cache import Memo, digest
-from spatioroute.scenes.folders import IMAGES, VIDEOS
 from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.readers import holds_scene
-from spatioroute.scenes.scans import SUBFOLDERS, companions
+from spatioroute.scenes.readers.folders import IMAGES, VIDEOS
+from spatioroute.scenes.readers.scans import SUBFOLDERS, companions
 from spatioroute.scenes.scene import Scene
 
 DEMO = Path(__file__).with_name("demo")

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from spatioroute.cache import Memo
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.scenes.cache import Memo
 from spatioroute.scenes.cameras import Cameras, Lens, checked_poses, to_metres
 from spatioroute.scenes.check import check_scan
 from spatioroute.scenes.frames import FramesLostError, Source, Stills

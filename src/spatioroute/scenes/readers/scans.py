@@ -14,8 +14,8 @@ from PIL import Image
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_json, read_text
 from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Lens, checked_poses, to_metres
-from spatioroute.scenes.folders import IMAGES, listing, number_in
 from spatioroute.scenes.frames import Stills
+from spatioroute.scenes.readers.folders import IMAGES, listing, number_in
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

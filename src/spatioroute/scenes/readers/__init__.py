@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes import scans
 from spatioroute.scenes.cameras import Cameras
-from spatioroute.scenes.folders import IMAGES, VIDEOS, listing, photos_among
 from spatioroute.scenes.frames import Source, Stills
-from spatioroute.scenes.sens import read_sens
+from spatioroute.scenes.readers import scans
+from spatioroute.scenes.readers.folders import IMAGES, VIDEOS, listing, photos_among
+from spatioroute.scenes.readers.sens import read_sens
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def _read_file(path: Path) -> tuple[Source, Cameras | None]:
         return read_sens(path)
     if path.suffix.lower() in IMAGES:
         return Stills([path]), None
-    from spatioroute.scenes.video import Video  # PyAV is slow to import.
+    from spatioroute.scenes.readers.video import Video  # PyAV is slow to import.
 
     return Video(path), None
 

@@ -13,7 +13,7 @@ import numpy as np
 from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes.cameras import Cameras, Floats, Lens, checked_poses, to_metres
 from spatioroute.scenes.frames import MAX_PIXELS, Stills
-from spatioroute.scenes.scans import aligned, companions
+from spatioroute.scenes.readers.scans import aligned, companions
 
 log = logging.getLogger(__name__)
 

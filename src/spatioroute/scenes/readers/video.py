@@ -14,7 +14,7 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes.frames import MAX_PIXELS, FramesLostError, spread
-from spatioroute.scenes.picture import to_picture
+from spatioroute.scenes.readers.picture import to_picture
 
 log = logging.getLogger(__name__)
 
