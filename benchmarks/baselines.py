@@ -13,9 +13,9 @@ import transformers
 from PIL import Image
 
 from spatioroute.models.chat import LocalChatModel
-from spatioroute.models.families import family_of
-from spatioroute.models.loading import load_model, pretrained
+from spatioroute.models.engine.families import family_of
 from spatioroute.models.request import Completion
+from spatioroute.models.runtime.loading import load_model, pretrained
 from spatioroute.scenes.frames import spread
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from spatioroute import Scene
 from spatioroute.geometry.keyframes import Selection, choose_frames, voxels
 from spatioroute.geometry.prune import frame_distances, prune
-from spatioroute.models.embedder import Embedder
 from spatioroute.models.settings import Settings
+from spatioroute.models.vision.embedder import Embedder
 
 
 def literal_prune(distances, quality, count):

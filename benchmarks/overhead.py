@@ -35,7 +35,7 @@ def time_runner(items, copies):
         for item in items
     ]
     agent = SpatialAgent(model=Constant(model="constant"))
-    with tempfile.TemporaryDirectory() as out, mock.patch("spatioroute.models.hub.revision", str):
+    with tempfile.TemporaryDirectory() as out, mock.patch("spatioroute.models.runtime.hub.revision", str):
         plan = make_plan(agent, Dataset("sqa3d", "test", items), [Policy.named("blind")])
         started = time.perf_counter()
         evaluate(agent, plan, Path(out))

@@ -26,7 +26,7 @@ from spatioroute.evals.plan import make_plan
 from spatioroute.evals.runner import evaluate
 from spatioroute.evals.runs import Run
 from spatioroute.models.chat import LocalChatModel
-from spatioroute.models.prefix import Prefixes
+from spatioroute.models.engine.prefix import Prefixes
 from spatioroute.models.settings import Settings
 
 

@@ -49,7 +49,7 @@ def fake(monkeypatch):
     monkeypatch.setattr(
         "spatioroute.models.chat.LocalChatModel._complete", lambda _, requests: model._complete(requests)
     )
-    monkeypatch.setattr("spatioroute.models.hub.revision", lambda name: "fake")
+    monkeypatch.setattr("spatioroute.models.runtime.hub.revision", lambda name: "fake")
     return model
 
 

@@ -12,7 +12,7 @@ from langchain_core.callbacks import UsageMetadataCallbackHandler
 
 from spatioroute import Answer, Failure, LiveScene, Question, Scene, SpatialAgent, SpatioRouteError
 from spatioroute.errors import SetupError
-from spatioroute.models.prefix import Prefixes
+from spatioroute.models.engine.prefix import Prefixes
 from tests.helpers import COLORS, DATA, FakeModel, needs_data, see_color, solid, text_of
 
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from spatioroute.evals.runs import Run
-from spatioroute.models import hardware
+from spatioroute.models.runtime import hardware
 from tests.helpers import ROOM, ROOT, read_lines, see_color, solid, text_of, write_sqa3d
 
 

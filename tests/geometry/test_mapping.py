@@ -8,8 +8,8 @@ from spatioroute import LiveScene, Scene, SpatialAgent
 from spatioroute.geometry.atlas import well_spread
 from spatioroute.geometry.mapping import find_objects
 from spatioroute.geometry.survey import Survey
-from spatioroute.models.detection import Network
-from spatioroute.models.detector import Detections, Detector
+from spatioroute.models.vision.detection import Network
+from spatioroute.models.vision.detector import Detections, Detector
 from spatioroute.scenes.library import DEMO
 from tests.scenes.layouts import K
 

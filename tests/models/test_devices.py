@@ -15,9 +15,9 @@ import transformers
 from spatioroute import Scene, SpatialAgent
 from spatioroute.errors import SetupError
 from spatioroute.models.chat import LocalChatModel
-from spatioroute.models.engine import Engine
-from spatioroute.models.hardware import pick_device
+from spatioroute.models.engine.engine import Engine
 from spatioroute.models.request import Request, Turn
+from spatioroute.models.runtime.hardware import pick_device
 from spatioroute.models.settings import Settings
 from tests.helpers import solid
 from tests.servers import slow_hub
@@ -64,7 +64,7 @@ def test_a_gpu_that_torch_cannot_use_gives_way_to_the_cpu(monkeypatch, caplog):
 
 @pytest.mark.parametrize(("gigabytes", "maker"), [(4, "HuggingFaceTB"), (24, "Qwen")])
 def test_the_default_model_fits_the_gpu(monkeypatch, gigabytes, maker):
-    monkeypatch.setattr("spatioroute.models.hardware.pick_device", lambda name: torch.device("cuda"))
+    monkeypatch.setattr("spatioroute.models.runtime.hardware.pick_device", lambda name: torch.device("cuda"))
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=gigabytes * 2**30))
     assert Settings().name_of("model").startswith(maker)
 

@@ -11,14 +11,14 @@ from PIL import Image
 
 from benchmarks.baselines import Stock
 from spatioroute import Scene, SpatioRouteError
-from spatioroute.models import engine as engine_module
-from spatioroute.models.engine import Engine
-from spatioroute.models.families import mosaic
-from spatioroute.models.hardware import pick_dtype
-from spatioroute.models.packed import PatchProjection
-from spatioroute.models.prefix import Prefixes
+from spatioroute.models.engine import engine as engine_module
+from spatioroute.models.engine.engine import Engine
+from spatioroute.models.engine.families import mosaic
+from spatioroute.models.engine.prefix import Prefixes
+from spatioroute.models.engine.trie import Trie
 from spatioroute.models.request import Request, Turn
-from spatioroute.models.trie import Trie
+from spatioroute.models.runtime.hardware import pick_dtype
+from spatioroute.models.runtime.internals import PatchProjection
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.library import DEMO
 from tests.helpers import SMALL_VLM, solid
@@ -89,8 +89,8 @@ def test_equals_generate_on_real_weights():
 
 
 def test_long_outputs_and_a_text_prefix_equal_generate(tiny, monkeypatch):
-    monkeypatch.setattr("spatioroute.models.forward._CHUNK", 40)
-    monkeypatch.setattr("spatioroute.models.attention._BLOCK", 16)
+    monkeypatch.setattr("spatioroute.models.engine.forward._CHUNK", 40)
+    monkeypatch.setattr("spatioroute.models.engine.attention._BLOCK", 16)
     engine, stock = Engine(tiny("qwen2"), "cpu", "fp32"), Stock(tiny("qwen2"), "cpu", "fp32", sees=False)
     shown = (Turn("system", ("Be brief.",)), Turn("user", ("One?",)), Turn("assistant", ("Two.",)))
     requests = [

@@ -6,10 +6,10 @@ import torch
 import transformers as tf
 
 from spatioroute import Scene, SpatioRouteError
-from spatioroute.models.depth import DepthModel
-from spatioroute.models.detector import Detector
-from spatioroute.models.embedder import Embedder
 from spatioroute.models.settings import Settings
+from spatioroute.models.vision.depth import DepthModel
+from spatioroute.models.vision.detector import Detector
+from spatioroute.models.vision.embedder import Embedder
 from spatioroute.scenes.library import DEMO
 from tests.tiny import small_vision, tokenizer
 

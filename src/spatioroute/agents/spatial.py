@@ -18,7 +18,7 @@ from spatioroute.graph.build import Graph, build_graph
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure, Question
 from spatioroute.graph.workspace import Workspace
-from spatioroute.models.barrier import together
+from spatioroute.models.runtime.barrier import together
 from spatioroute.models.settings import Settings
 from spatioroute.prompts.wording import Prompts
 from spatioroute.scenes.live import LiveScene

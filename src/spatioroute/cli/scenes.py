@@ -67,7 +67,7 @@ def reconstruct(
     """Turn a video into a posed scene that every other command reads."""
     from spatioroute.geometry import reconstruct as reconstruction
     from spatioroute.geometry.sfm import require_colmap
-    from spatioroute.models.hub import revision
+    from spatioroute.models.runtime.hub import revision
     from spatioroute.models.settings import DEPTH_MODEL
     from spatioroute.scenes.scene import Scene
 
@@ -77,7 +77,7 @@ def reconstruct(
         try:
             if depth_model != "none":
                 revision(depth_model or DEPTH_MODEL)  # Before torch is imported for nothing.
-                from spatioroute.models.depth import DepthModel
+                from spatioroute.models.vision.depth import DepthModel
 
                 estimator = DepthModel(depth_model or DEPTH_MODEL, options.get("device"))
         except SetupError as error:

@@ -17,7 +17,7 @@ from spatioroute.evals.item import Item
 from spatioroute.geometry.atlas import NoMapError
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.workspace import Workspace
-from spatioroute.models.hub import revision
+from spatioroute.models.runtime.hub import revision
 from spatioroute.models.speakers import describe
 from spatioroute.prompts.hints import commonest
 from spatioroute.scenes.library import SceneNotFoundError, fingerprint

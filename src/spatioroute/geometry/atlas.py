@@ -17,9 +17,9 @@ from spatioroute.geometry.names import VOCABULARY, canonical, kinds
 from spatioroute.geometry.objects import Object, ObjectMap
 from spatioroute.geometry.supplied import read_maps
 from spatioroute.geometry.survey import Survey
-from spatioroute.models.barrier import on_caller
-from spatioroute.models.detector import Detector
+from spatioroute.models.runtime.barrier import on_caller
 from spatioroute.models.settings import Settings
+from spatioroute.models.vision.detector import Detector
 from spatioroute.scenes.cameras import Cameras, viewpoints
 from spatioroute.scenes.scene import Scene
 

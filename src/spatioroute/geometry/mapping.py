@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from spatioroute.geometry.objects import Object
 from spatioroute.geometry.shapes import plausibility, usual_sizes
 from spatioroute.geometry.survey import Survey
-from spatioroute.models.detector import Detections
+from spatioroute.models.vision.detector import Detections
 from spatioroute.scenes.cameras import Floats
 
 Indices = NDArray[np.intp]

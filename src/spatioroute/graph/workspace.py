@@ -15,9 +15,9 @@ from spatioroute.geometry.keyframes import Selection, caveat, choose_frames
 from spatioroute.geometry.names import canonical, is_plain_name
 from spatioroute.geometry.objects import ObjectMap
 from spatioroute.graph.policy import Policy
-from spatioroute.models.embedder import Embedder
 from spatioroute.models.settings import Settings
 from spatioroute.models.speakers import Speaker, speaker
+from spatioroute.models.vision.embedder import Embedder
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.library import Library, SceneNotFoundError
 from spatioroute.scenes.scene import Scene

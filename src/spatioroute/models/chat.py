@@ -13,13 +13,13 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from pydantic import PrivateAttr
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.models.barrier import submit
 from spatioroute.models.request import Completion, Request, Turn
+from spatioroute.models.runtime.barrier import submit
 from spatioroute.models.settings import Precision
 from spatioroute.scenes.frames import Frame, to_image
 
 if TYPE_CHECKING:
-    from spatioroute.models.engine import Engine
+    from spatioroute.models.engine.engine import Engine
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "AIMessageChunk": "assistant"}
 
@@ -42,7 +42,7 @@ class LocalChatModel(BaseChatModel):
     def engine(self) -> "Engine":
         with self._lock:
             if self._engine is None:
-                from spatioroute.models.engine import Engine
+                from spatioroute.models.engine.engine import Engine
 
                 self._engine = Engine(self.model, self.device, self.precision)
             return self._engine
@@ -92,7 +92,7 @@ class LocalChatModel(BaseChatModel):
         }
 
     def _complete(self, requests: list[Request]) -> list[Any]:
-        from spatioroute.models.hardware import on_steady_thread
+        from spatioroute.models.runtime.hardware import on_steady_thread
 
         return on_steady_thread(self.device, lambda: self.engine.complete(requests))
 

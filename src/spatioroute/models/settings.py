@@ -37,7 +37,7 @@ class Settings(BaseModel):
     def name_of(self, role: str) -> str:
         if chosen := getattr(self, role):
             return str(chosen)
-        from spatioroute.models.hardware import pick_device, total_bytes
+        from spatioroute.models.runtime.hardware import pick_device, total_bytes
 
         on_gpu, on_cpu = DEFAULTS[role]
         return on_gpu if total_bytes(pick_device(self.device)) >= _GPU_BYTES else on_cpu

@@ -55,8 +55,8 @@ def describe(model: Speaker, settings: Settings) -> dict[str, Any]:
     if not isinstance(model, Local):
         url = settings.base_url and public_url(settings.base_url)
         return {"name": model.name, "base_url": url, "sent": sampling(settings, url)}
-    from spatioroute.models.hardware import pick_device, precision_name
-    from spatioroute.models.hub import revision
+    from spatioroute.models.runtime.hardware import pick_device, precision_name
+    from spatioroute.models.runtime.hub import revision
 
     device = pick_device(model.chat.device)
     name = str(Path(model.name).resolve()) if Path(model.name).is_dir() else model.name

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from spatioroute.cache import DiskCache, digest
-from spatioroute.models.hub import revision
+from spatioroute.models.runtime.hub import revision
 from spatioroute.models.settings import Settings
 from spatioroute.scenes.cameras import Floats
 
@@ -38,13 +38,13 @@ class Embedder:
     def _loaded(self) -> tuple[Any, Any]:
         from transformers import AutoImageProcessor, AutoModel
 
-        from spatioroute.models.loading import load_model, pretrained
+        from spatioroute.models.runtime.loading import load_model, pretrained
 
         name = self._settings.name_of("embedder")
         return pretrained(AutoImageProcessor, name), load_model(AutoModel, name, self._settings.device, "auto")
 
     def _embed(self, image: Image.Image) -> Floats:
-        from spatioroute.models.hardware import require_finite
+        from spatioroute.models.runtime.hardware import require_finite
 
         processor, model = self._loaded
         pixels = processor(images=image, return_tensors="pt")["pixel_values"].to(model.device, model.dtype)

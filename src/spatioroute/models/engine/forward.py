@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from spatioroute.models.attention import Layers, Rows, Tree
-from spatioroute.models.checkpoint import Checkpoint
-from spatioroute.models.trie import Trie
+from spatioroute.models.engine.attention import Layers, Rows, Tree
+from spatioroute.models.engine.checkpoint import Checkpoint
+from spatioroute.models.engine.trie import Trie
 
 _CHUNK = 2048  # Trie nodes a call: enough to keep the matrix products efficient, and activations small.
 

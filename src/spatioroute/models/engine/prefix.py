@@ -11,12 +11,12 @@ import torch
 from torch import Tensor
 
 from spatioroute.cache import DiskCache, Memo, digest
-from spatioroute.models.attention import Layers
-from spatioroute.models.checkpoint import Checkpoint, Prompt
-from spatioroute.models.cross import ImageCache, read_image
-from spatioroute.models.forward import new_tree
-from spatioroute.models.hardware import require_finite
-from spatioroute.models.trie import Trie
+from spatioroute.models.engine.attention import Layers
+from spatioroute.models.engine.checkpoint import Checkpoint, Prompt
+from spatioroute.models.engine.cross import ImageCache, read_image
+from spatioroute.models.engine.forward import new_tree
+from spatioroute.models.engine.trie import Trie
+from spatioroute.models.runtime.hardware import require_finite
 from spatioroute.scenes.frames import Frame
 
 log = logging.getLogger(__name__)

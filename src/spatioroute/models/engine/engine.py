@@ -8,12 +8,12 @@ from collections.abc import Sequence
 import torch
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.models import plain
-from spatioroute.models.checkpoint import Checkpoint, Prompt
-from spatioroute.models.decode import Job, decode
-from spatioroute.models.hardware import is_out_of_memory, spare_bytes
-from spatioroute.models.prefix import Prefix, Prefixes
+from spatioroute.models.engine import plain
+from spatioroute.models.engine.checkpoint import Checkpoint, Prompt
+from spatioroute.models.engine.decode import Job, decode
+from spatioroute.models.engine.prefix import Prefix, Prefixes
 from spatioroute.models.request import Completion, Request
+from spatioroute.models.runtime.hardware import is_out_of_memory, spare_bytes
 from spatioroute.models.settings import Precision
 
 log = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from PIL import Image
 from torchvision.ops import box_convert
 
 from spatioroute.cache import Arrays
-from spatioroute.models import attention
-from spatioroute.models.hardware import require_finite
-from spatioroute.models.loading import load_model, pretrained
-from spatioroute.models.packed import speed_up
+from spatioroute.models.engine import attention
+from spatioroute.models.runtime.hardware import require_finite
+from spatioroute.models.runtime.internals import speed_up
+from spatioroute.models.runtime.loading import load_model, pretrained
 
 _MOST_BOXES = 576
 

@@ -8,13 +8,13 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_
 
 from spatioroute.cache import digest
 from spatioroute.errors import SetupError, SpatioRouteError
-from spatioroute.models import attention
-from spatioroute.models.families import family_of, mosaic
-from spatioroute.models.hub import revision
-from spatioroute.models.loading import load_model, pretrained
-from spatioroute.models.packed import speed_up
+from spatioroute.models.engine import attention
+from spatioroute.models.engine.families import family_of, mosaic
 from spatioroute.models.replies import THINKING_TOKENS, split_thoughts
 from spatioroute.models.request import Completion, Request, Turn
+from spatioroute.models.runtime.hub import revision
+from spatioroute.models.runtime.internals import speed_up
+from spatioroute.models.runtime.loading import load_model, pretrained
 from spatioroute.models.settings import Precision
 from spatioroute.scenes.frames import Frame
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 
-from spatioroute.models.checkpoint import Checkpoint, Prompt
-from spatioroute.models.hardware import require_finite
+from spatioroute.models.engine.checkpoint import Checkpoint, Prompt
 from spatioroute.models.replies import THINKING_TOKENS
 from spatioroute.models.request import Completion
+from spatioroute.models.runtime.hardware import require_finite
 
 
 def generate(checkpoint: Checkpoint, prompt: Prompt) -> Completion:

@@ -6,12 +6,12 @@ from itertools import cycle, islice
 import torch
 from torch import Tensor
 
-from spatioroute.models.attention import Rows
-from spatioroute.models.checkpoint import Checkpoint, Prompt
-from spatioroute.models.forward import new_tree, read_text, read_trie
-from spatioroute.models.hardware import require_finite
-from spatioroute.models.prefix import Prefix
-from spatioroute.models.trie import Trie
+from spatioroute.models.engine.attention import Rows
+from spatioroute.models.engine.checkpoint import Checkpoint, Prompt
+from spatioroute.models.engine.forward import new_tree, read_text, read_trie
+from spatioroute.models.engine.prefix import Prefix
+from spatioroute.models.engine.trie import Trie
+from spatioroute.models.runtime.hardware import require_finite
 
 _SPARE_TOKENS = 64  # Up to this many, a step costs far less than in proportion to its tokens.
 _LONGEST_GUESS = 12

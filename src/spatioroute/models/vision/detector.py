@@ -10,12 +10,12 @@ from PIL import Image
 
 from spatioroute.cache import Arrays, DiskCache, Memo, digest
 from spatioroute.files import read_json
-from spatioroute.models.hub import config_file, revision
+from spatioroute.models.runtime.hub import config_file, revision
 from spatioroute.models.settings import Settings
 from spatioroute.scenes.cameras import Floats
 
 if TYPE_CHECKING:
-    from spatioroute.models.detection import Network
+    from spatioroute.models.vision.detection import Network
 
 _OWL = ("owlvit", "owlv2")
 _NOT_IN_COCO = {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83}  # Listed, like "door", but never annotated.
@@ -62,7 +62,7 @@ class Detector:
 
     def _cached(self, key: object, build: Callable[[], Arrays]) -> Arrays:
         def run() -> Arrays:
-            from spatioroute.models.hardware import on_steady_thread
+            from spatioroute.models.runtime.hardware import on_steady_thread
 
             return on_steady_thread(self._device, build)
 
@@ -70,6 +70,6 @@ class Detector:
 
     @cached_property
     def _network(self) -> "Network":
-        from spatioroute.models.detection import Network
+        from spatioroute.models.vision.detection import Network
 
         return Network(self.name, self._device, open_vocabulary=self.labels is None, owl=self._kind in _OWL)

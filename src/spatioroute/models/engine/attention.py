@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from spatioroute.models.trie import Trie
+from spatioroute.models.engine.trie import Trie
 
 NAME = "spatioroute"
 Layers = dict[int, tuple[Tensor, Tensor]]

@@ -11,8 +11,8 @@ from transformers import AutoConfig, BitsAndBytesConfig, GenerationConfig
 from transformers.utils.logging import set_tqdm_hook
 
 from spatioroute.errors import SetupError, require
-from spatioroute.models.hardware import is_out_of_memory, pick_device, pick_dtype, precision_name
-from spatioroute.models.hub import fetch, obtaining
+from spatioroute.models.runtime.hardware import is_out_of_memory, pick_device, pick_dtype, precision_name
+from spatioroute.models.runtime.hub import fetch, obtaining
 from spatioroute.models.settings import Precision
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from spatioroute.models.attention import Tree
-from spatioroute.models.checkpoint import Checkpoint
+from spatioroute.models.engine.attention import Tree
+from spatioroute.models.engine.checkpoint import Checkpoint
 from spatioroute.scenes.frames import Frame
 
 

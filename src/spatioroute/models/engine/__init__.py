@@ -1,0 +1,1 @@
+"""The local engine: one prefix for a scene, and its questions decoded together."""

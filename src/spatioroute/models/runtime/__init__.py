@@ -1,0 +1,1 @@
+"""What every model needs: the worker, the device, its files, and loading."""

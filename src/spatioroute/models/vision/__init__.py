@@ -1,0 +1,1 @@
+"""The detector, the embedder and the depth model."""
