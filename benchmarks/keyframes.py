@@ -9,8 +9,8 @@ import time
 import numpy as np
 
 from spatioroute import Scene
-from spatioroute.geometry.keyframes import Selection, choose_frames, voxels
-from spatioroute.geometry.prune import frame_distances, prune
+from spatioroute.mapping.keyframes.prune import frame_distances, prune
+from spatioroute.mapping.keyframes.selection import Selection, choose_frames, voxels
 from spatioroute.models.settings import Settings
 from spatioroute.models.vision.embedder import Embedder
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from spatioroute.geometry.atlas import Atlas
-from spatioroute.geometry.names import canonical
-from spatioroute.geometry.supplied import read_maps
+from spatioroute.mapping.names import canonical
+from spatioroute.mapping.supplied import read_maps
 from spatioroute.models.settings import Settings
+from spatioroute.rooms.atlas import Atlas
 from spatioroute.scenes.scene import Scene
 
 TOLERANCE = 0.5  # Metres between the centres of a true box and the detected one that finds it.

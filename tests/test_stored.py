@@ -4,7 +4,7 @@ import json
 
 from spatioroute import Scene
 from spatioroute.evals.runs import find_runs
-from spatioroute.geometry.supplied import read_maps
+from spatioroute.mapping.supplied import read_maps
 from tests.helpers import ROOT
 
 STORED = ROOT / "tests/stored"

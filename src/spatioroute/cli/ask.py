@@ -133,8 +133,8 @@ class _Session:
         note(f"Error: {failure.error}")
 
     def _draw(self, answer: "Answer", path: Path) -> None:
-        from spatioroute.geometry.drawing import draw_map
-        from spatioroute.geometry.objects import Object
+        from spatioroute.mapping.drawing import draw_map
+        from spatioroute.mapping.objects import Object
 
         workspace = self.agent.workspace
         marked, scene = [Object(**found) for found in answer.objects], workspace.scene(answer.scene)

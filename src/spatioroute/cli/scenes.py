@@ -25,8 +25,8 @@ Out = Annotated[Path, typer.Option(help="The folder to write.")]
 def keyframes(options: Options, scene: SceneOption, out: Out, force: Force = False, as_json: Json = False) -> None:
     """Choose a scene's keyframes, and write them with a contact sheet."""
     from spatioroute import SpatialAgent
-    from spatioroute.geometry.drawing import draw_contact_sheet
-    from spatioroute.geometry.keyframes import caveat, choose_frames
+    from spatioroute.mapping.drawing import draw_contact_sheet
+    from spatioroute.mapping.keyframes.selection import caveat, choose_frames
 
     agent = SpatialAgent("route-r", **options)
     if not agent.policy.frames:
@@ -65,8 +65,8 @@ def reconstruct(
     as_json: Json = False,
 ) -> None:
     """Turn a video into a posed scene that every other command reads."""
-    from spatioroute.geometry import reconstruct as reconstruction
-    from spatioroute.geometry.sfm import require_colmap
+    from spatioroute.mapping.reconstruction import reconstruct as reconstruction
+    from spatioroute.mapping.reconstruction.sfm import require_colmap
     from spatioroute.models.runtime.hub import revision
     from spatioroute.models.settings import DEPTH_MODEL
     from spatioroute.scenes.scene import Scene
@@ -103,7 +103,7 @@ def draw(
 ) -> None:
     """Map a posed scene's objects, and draw the plan."""
     from spatioroute import SpatialAgent
-    from spatioroute.geometry.drawing import draw_map
+    from spatioroute.mapping.drawing import draw_map
 
     workspace, listing, picture = SpatialAgent(**options).workspace, out / "objects.json", out / "map.png"
     with progress():

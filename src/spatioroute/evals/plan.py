@@ -14,12 +14,12 @@ from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.datasets import BENCHMARKS, Dataset, by_scene, load_labels, sample
 from spatioroute.evals.item import Item
-from spatioroute.geometry.atlas import NoMapError
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.workspace import Workspace
 from spatioroute.models.runtime.hub import revision
 from spatioroute.models.speakers import describe
 from spatioroute.prompts.hints import commonest
+from spatioroute.rooms.atlas import NoMapError
 from spatioroute.scenes.library import SceneNotFoundError, fingerprint
 
 log = logging.getLogger(__name__)

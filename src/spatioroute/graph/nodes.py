@@ -9,11 +9,11 @@ from typing import Any
 from langchain_core.messages import convert_to_messages
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.geometry.measure import measure
 from spatioroute.graph.messages import compose, transcript
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Input, Question, State
 from spatioroute.graph.workspace import Workspace
+from spatioroute.language.measure import measure
 from spatioroute.models.replies import UnusableReplyError
 from spatioroute.prompts import router
 from spatioroute.prompts.extract import choose, short_answer

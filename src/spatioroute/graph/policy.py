@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
-from spatioroute.geometry.keyframes import Selection
+from spatioroute.mapping.keyframes.selection import Selection
 
 _NAMED: dict[str, dict[str, Any]] = {
     "baseline": {"routing": "fixed", "situation": False},

@@ -9,15 +9,15 @@ from langchain_core.language_models import BaseChatModel
 from PIL import Image
 
 from spatioroute.cache import Memo
-from spatioroute.geometry.angles import describe_pose
-from spatioroute.geometry.atlas import Atlas
-from spatioroute.geometry.keyframes import Selection, caveat, choose_frames
-from spatioroute.geometry.names import canonical, is_plain_name
-from spatioroute.geometry.objects import ObjectMap
 from spatioroute.graph.policy import Policy
+from spatioroute.mapping.keyframes.angles import describe_pose
+from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
+from spatioroute.mapping.names import canonical, is_plain_name
+from spatioroute.mapping.objects import ObjectMap
 from spatioroute.models.settings import Settings
 from spatioroute.models.speakers import Speaker, speaker
 from spatioroute.models.vision.embedder import Embedder
+from spatioroute.rooms.atlas import Atlas
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.library import Library, SceneNotFoundError
 from spatioroute.scenes.scene import Scene

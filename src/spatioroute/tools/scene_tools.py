@@ -10,12 +10,12 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import BaseModel, Field, ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
-from spatioroute.geometry.measure import Pose, describe_object, pose_from
-from spatioroute.geometry.names import unnumbered
-from spatioroute.geometry.objects import ObjectMap
-from spatioroute.geometry.viewpoint import DOUBTFUL
 from spatioroute.graph.state import MAX_CHARACTERS, Answer, Failure
 from spatioroute.graph.workspace import SIDE, Workspace
+from spatioroute.language.measure import describe_object, pose_from
+from spatioroute.mapping.names import unnumbered
+from spatioroute.mapping.objects import ObjectMap, Pose
+from spatioroute.reasoning.viewpoint import DOUBTFUL
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.scene import Scene
 from spatioroute.threads import in_thread

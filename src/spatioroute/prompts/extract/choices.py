@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from spatioroute.geometry.names import canonical
+from spatioroute.mapping.names import canonical
 from spatioroute.prompts.extract import values, verdicts
 from spatioroute.prompts.extract.sentences import NEGATION, clauses, is_denied, plain, predicate_start
 from spatioroute.prompts.extract.states import State, states_in

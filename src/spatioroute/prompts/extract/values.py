@@ -2,7 +2,7 @@
 
 import re
 
-from spatioroute.geometry.names import canonical
+from spatioroute.mapping.names import canonical
 from spatioroute.prompts.extract.sentences import AUXILIARY, asserted, clauses
 from spatioroute.prompts.extract.states import COLORS, SHAPES
 from spatioroute.prompts.numbers import NUMBER, value_of

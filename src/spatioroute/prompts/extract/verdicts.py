@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from spatioroute.geometry.names import canonical
+from spatioroute.mapping.names import canonical
 from spatioroute.prompts.extract.sentences import AUXILIARY, NEGATION, clauses, is_denied, predicate_start
 from spatioroute.prompts.extract.states import COLORS, State, states_in
 from spatioroute.prompts.numbers import NUMBER, value_of

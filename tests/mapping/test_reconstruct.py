@@ -7,8 +7,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from spatioroute import Scene, SpatialAgent
-from spatioroute.geometry import reconstruct as module
-from spatioroute.geometry.sfm import Placed
+from spatioroute.mapping.reconstruction import reconstruct as module
+from spatioroute.mapping.reconstruction.sfm import Placed
 from tests.helpers import DATA, FakeModel, needs_data, solid, write_video
 from tests.scenes.layouts import DEPTHS, IMAGES, POSES, K
 

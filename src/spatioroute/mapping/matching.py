@@ -14,9 +14,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from spatioroute.geometry.objects import Object
-from spatioroute.geometry.shapes import plausibility, usual_sizes
-from spatioroute.geometry.survey import Survey
+from spatioroute.mapping.objects import Object
+from spatioroute.mapping.point_cloud import Survey
+from spatioroute.mapping.shapes import plausibility, usual_sizes
 from spatioroute.models.vision.detector import Detections
 from spatioroute.scenes.cameras import Floats
 

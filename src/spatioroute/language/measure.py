@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from spatioroute.geometry.locate import COUNT, Poses, from_centre, locate, wrap
-from spatioroute.geometry.objects import Object, ObjectMap
-from spatioroute.geometry.phrases import normalise
-from spatioroute.geometry.queries import Query, read_question
-from spatioroute.geometry.rules import RULES
-from spatioroute.geometry.situation import Clue, read_situation
-from spatioroute.geometry.viewpoint import Unmeasurable, Viewpoint
-
-Pose = tuple[float, float, float]
+from spatioroute.language.phrases import normalise
+from spatioroute.language.queries import Query, read_question
+from spatioroute.language.rules import RULES
+from spatioroute.language.situation import read_situation
+from spatioroute.mapping.objects import Object, ObjectMap, Pose
+from spatioroute.reasoning.locate import COUNT, Poses, from_centre, locate, wrap
+from spatioroute.reasoning.query import Clue
+from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 
 AGREEMENT = 0.6  # The share of the asker's possible poses that must give one answer.
 WARY_AGREEMENT = 0.7  # The same, when the situation names something that the map lacks, or the pose is exact.

@@ -1,7 +1,8 @@
 """The pieces of spatial English that questions and situations share: nouns, and directions from the speaker."""
 
 import re
-from dataclasses import dataclass
+
+from spatioroute.reasoning.query import Sector
 
 _HOURS = "one two three four five six seven eight nine ten eleven twelve"
 _STOP = (
@@ -49,14 +50,6 @@ ANGLES = {
     "backward": 180,
     "rear": 180,
 }
-
-
-@dataclass(frozen=True)
-class Sector:
-    """Degrees anticlockwise from straight ahead, and how far to either side the words reach."""
-
-    angle: float
-    reach: float
 
 
 VIEW = Sector(0, 60)

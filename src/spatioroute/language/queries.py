@@ -4,15 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from spatioroute.geometry.grammar import ARTICLE, GLOSS, NOUN, THEN, parse
-from spatioroute.geometry.phrases import NAME, VIEW, Sector, normalise, sector
-
-
-@dataclass(frozen=True)
-class Noun:
-    name: str
-    where: Sector | None = None  # "The table on my left".
-    nearest: bool = False
+from spatioroute.language.grammar import ARTICLE, GLOSS, NOUN, THEN, parse
+from spatioroute.language.phrases import NAME, VIEW, normalise, sector
+from spatioroute.reasoning.query import Noun, Sector
 
 
 @dataclass(frozen=True)

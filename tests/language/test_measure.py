@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spatioroute import SpatioRouteError
-from spatioroute.geometry.measure import measure
-from spatioroute.geometry.objects import Object, ObjectMap
-from spatioroute.geometry.phrases import normalise
-from spatioroute.geometry.situation import read_situation
-from spatioroute.geometry.supplied import read_maps
+from spatioroute.language.measure import measure
+from spatioroute.language.phrases import normalise
+from spatioroute.language.situation import read_situation
+from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.supplied import read_maps
 from tests.helpers import DATA, ROOM, box, needs_data
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)

@@ -12,11 +12,11 @@ from PIL import Image
 
 from spatioroute.cache import DiskCache, Memo, digest
 from spatioroute.errors import SpatioRouteError
-from spatioroute.geometry.mapping import find_objects, overlap
-from spatioroute.geometry.names import VOCABULARY, canonical, kinds
-from spatioroute.geometry.objects import Object, ObjectMap
-from spatioroute.geometry.supplied import read_maps
-from spatioroute.geometry.survey import Survey
+from spatioroute.mapping.matching import find_objects, overlap
+from spatioroute.mapping.names import VOCABULARY, canonical, kinds
+from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.point_cloud import Survey
+from spatioroute.mapping.supplied import read_maps
 from spatioroute.models.runtime.barrier import on_caller
 from spatioroute.models.settings import Settings
 from spatioroute.models.vision.detector import Detector

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from spatioroute import LiveScene, Scene, SpatialAgent
-from spatioroute.geometry.atlas import well_spread
-from spatioroute.geometry.mapping import find_objects
-from spatioroute.geometry.survey import Survey
+from spatioroute.mapping.matching import find_objects
+from spatioroute.mapping.point_cloud import Survey
 from spatioroute.models.vision.detection import Network
 from spatioroute.models.vision.detector import Detections, Detector
+from spatioroute.rooms.atlas import well_spread
 from spatioroute.scenes.library import DEMO
 from tests.scenes.layouts import K
 

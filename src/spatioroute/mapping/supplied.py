@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.files import read_json
-from spatioroute.geometry.names import canonical
-from spatioroute.geometry.objects import Object, ObjectMap
-from spatioroute.geometry.shapes import usual_sizes
+from spatioroute.mapping.names import canonical
+from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.shapes import usual_sizes
 
 MAX_OBJECTS = 2000
 

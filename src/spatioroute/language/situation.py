@@ -1,23 +1,10 @@
 """Reads a situation ("facing the window, with a desk on my right") as clues to where the speaker stands."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 
-from spatioroute.geometry.phrases import DIRECTION, NAME, sector
-
-Nearness = Literal["on", "by", "any"]
-
-
-@dataclass(frozen=True)
-class Clue:
-    name: str
-    nearness: Nearness = "any"
-    angle: float | None = None  # Degrees anticlockwise from straight ahead.
-    spread: float = 0  # How loosely the words fix the angle, in degrees.
-    doubt: float = 1e-4  # The likelihood that remains when the object is not that way at all.
-
+from spatioroute.language.phrases import DIRECTION, NAME, sector
+from spatioroute.reasoning.query import Clue, Nearness
 
 _ARTICLE = r"(?:(?:the|an?|my|some|another|two|three|one|both) )*"
 _MENTION = re.compile(rf"\b(?P<article>{_ARTICLE})(?P<name>{NAME})")

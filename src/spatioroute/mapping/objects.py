@@ -9,8 +9,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.geometry.names import canonical, kinds
+from spatioroute.mapping.names import canonical, kinds
 from spatioroute.scenes.cameras import Floats
+
+Pose = tuple[float, float, float]  # x and y in metres, and the heading in degrees anticlockwise from +x.
 
 _STRAY = 10.0  # Metres beyond a map, past which a pose must be in another frame or unit.
 

@@ -10,7 +10,7 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.geometry.prune import frame_distances, prune, spread_of
+from spatioroute.mapping.keyframes.prune import frame_distances, prune, spread_of
 from spatioroute.scenes.cameras import Cameras, Floats
 from spatioroute.scenes.scene import Scene
 

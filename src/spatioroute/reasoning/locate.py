@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from spatioroute.geometry.objects import ObjectMap
-from spatioroute.geometry.situation import Clue
+from spatioroute.mapping.objects import ObjectMap
+from spatioroute.reasoning.query import Clue
 from spatioroute.scenes.cameras import Floats
 
 COUNT = 128

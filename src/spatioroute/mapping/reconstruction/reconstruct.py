@@ -11,7 +11,7 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import json_bytes
-from spatioroute.geometry.sfm import ADVICE, Placed, median_depth, solve
+from spatioroute.mapping.reconstruction.sfm import ADVICE, Placed, median_depth, solve
 from spatioroute.scenes.cameras import Cameras, Floats, Lens, to_metres
 from spatioroute.scenes.check.gravity import estimate_up, turned
 from spatioroute.scenes.readers.scans import RECONSTRUCTION_FILE, RECONSTRUCTION_FORMAT

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from spatioroute.geometry.phrases import DIRECTION, NAME
+from spatioroute.language.phrases import DIRECTION, NAME
 
 ARTICLE = r"(?:(?:the|an?|my|any) )?"
 THEN = r"(?:,? or|,? and|,) (?:to |from )?"

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from spatioroute.geometry.locate import COUNT, Poses, wrap
-from spatioroute.geometry.names import is_variety
-from spatioroute.geometry.objects import ObjectMap
-from spatioroute.geometry.phrases import Sector
-from spatioroute.geometry.queries import Noun
+from spatioroute.mapping.names import is_variety
+from spatioroute.mapping.objects import ObjectMap
+from spatioroute.reasoning.locate import COUNT, Poses, wrap
+from spatioroute.reasoning.query import Noun, Sector
 from spatioroute.scenes.cameras import Floats
 
 Flags = NDArray[np.bool_]

@@ -6,12 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from spatioroute.geometry.locate import COUNT, wrap
-from spatioroute.geometry.names import canonical, unnumbered
-from spatioroute.geometry.objects import ObjectMap
-from spatioroute.geometry.phrases import VIEW, Sector, sector
-from spatioroute.geometry.queries import Noun, Query
-from spatioroute.geometry.viewpoint import DOUBTFUL, Flags, Unmeasurable, Viewpoint
+from spatioroute.language.phrases import VIEW, sector
+from spatioroute.language.queries import Query
+from spatioroute.mapping.names import canonical, unnumbered
+from spatioroute.mapping.objects import ObjectMap
+from spatioroute.reasoning.locate import COUNT, wrap
+from spatioroute.reasoning.query import Noun, Sector
+from spatioroute.reasoning.viewpoint import DOUBTFUL, Flags, Unmeasurable, Viewpoint
 from spatioroute.scenes.cameras import Floats
 
 Votes = NDArray[np.str_]  # One answer a pose. "" is a close call.

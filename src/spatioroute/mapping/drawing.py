@@ -15,8 +15,7 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import printable
-from spatioroute.geometry.measure import Pose
-from spatioroute.geometry.objects import Object
+from spatioroute.mapping.objects import Object, Pose
 from spatioroute.scenes.cameras import Cameras
 
 _ACCENT = "#d62728"

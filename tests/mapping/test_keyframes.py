@@ -9,9 +9,9 @@ from PIL import Image, ImageFilter
 
 from benchmarks.keyframes import literal_prune, share_seen
 from spatioroute import Scene, SpatioRouteError
-from spatioroute.geometry.angles import describe_pose, euler_degrees
-from spatioroute.geometry.keyframes import Selection, caveat, choose_frames
-from spatioroute.geometry.prune import frame_distances, prune
+from spatioroute.mapping.keyframes.angles import describe_pose, euler_degrees
+from spatioroute.mapping.keyframes.prune import frame_distances, prune
+from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
 from tests.helpers import DATA, needs_data
 from tests.scenes.layouts import IMAGES, POSES, K
 

@@ -1,1 +1,0 @@
-"""Keyframes, the object map, egocentric maths and reconstruction."""

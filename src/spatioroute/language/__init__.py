@@ -1,0 +1,1 @@
+"""The only reader of a user's English."""

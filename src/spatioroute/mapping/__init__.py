@@ -1,0 +1,1 @@
+"""Object maps, their drawing, keyframes and reconstruction."""

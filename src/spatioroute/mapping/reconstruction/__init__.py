@@ -1,0 +1,1 @@
+"""Poses and depth from a plain video."""

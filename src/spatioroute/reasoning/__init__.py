@@ -1,0 +1,1 @@
+"""Queries, placing the asker, and solving. It parses no strings and calls no model."""

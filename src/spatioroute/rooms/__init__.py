@@ -1,0 +1,1 @@
+"""A scene with its frames and its map, and the one store of them."""
