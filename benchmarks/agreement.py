@@ -10,7 +10,7 @@ from pathlib import Path
 from baselines import Baseline, Stock, TunedLoop
 
 from spatioroute import SpatialAgent
-from spatioroute.evals.datasets import load_dataset, sample
+from spatioroute.evals.benchmarks.datasets import load_dataset, sample
 from spatioroute.models.settings import Settings
 
 QUESTIONS = 500

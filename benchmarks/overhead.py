@@ -13,12 +13,12 @@ from pathlib import Path
 from unittest import mock
 
 from spatioroute import Policy, SpatialAgent
-from spatioroute.evals.datasets import Dataset, load_dataset
-from spatioroute.evals.page import render_page
-from spatioroute.evals.plan import make_plan
-from spatioroute.evals.report import compare, summarise
-from spatioroute.evals.runner import evaluate
-from spatioroute.evals.runs import find_runs
+from spatioroute.evals.benchmarks.datasets import Dataset, load_dataset
+from spatioroute.evals.report.comparison import compare, summarise
+from spatioroute.evals.report.page import render_page
+from spatioroute.evals.runs.folder import find_runs
+from spatioroute.evals.runs.plan import make_plan
+from spatioroute.evals.runs.runner import evaluate
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.request import Completion
 

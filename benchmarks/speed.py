@@ -21,10 +21,10 @@ from baselines import Baseline, Stock, TunedLoop, papers_loop
 from torch.utils.flop_counter import FlopCounterMode
 
 from spatioroute import Policy, SpatialAgent
-from spatioroute.evals.datasets import Dataset, by_scene, load_dataset
-from spatioroute.evals.plan import make_plan
-from spatioroute.evals.runner import evaluate
-from spatioroute.evals.runs import Run
+from spatioroute.evals.benchmarks.datasets import Dataset, by_scene, load_dataset
+from spatioroute.evals.runs.folder import Run
+from spatioroute.evals.runs.plan import make_plan
+from spatioroute.evals.runs.runner import evaluate
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.engine.prefix import Prefixes
 from spatioroute.models.settings import Settings

@@ -83,7 +83,7 @@ def test_the_wheel_answers_about_the_demo_from_an_empty_folder(tmp_path, monkeyp
     where = subprocess.check_output(
         [sys.executable, "-c", "import spatioroute; print(spatioroute.__file__)"], text=True
     )
-    assert where.startswith(str(tmp_path)) and (tmp_path / "site/spatioroute/evals/page.html").exists()
+    assert where.startswith(str(tmp_path)) and (tmp_path / "site/spatioroute/evals/report/page.html").exists()
     ask = [tmp_path / "site/bin/spatioroute-agent", "ask", "How many chairs are there?", "--scene", "demo"]
     assert subprocess.check_output(ask, text=True) == "three\n"
 

@@ -3,7 +3,7 @@
 import json
 
 from spatioroute import Scene
-from spatioroute.evals.runs import find_runs
+from spatioroute.evals.runs.folder import find_runs
 from spatioroute.mapping.supplied import read_maps
 from tests.helpers import ROOT
 

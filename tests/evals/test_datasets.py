@@ -3,7 +3,7 @@ import json
 import pytest
 
 from spatioroute import SpatioRouteError
-from spatioroute.evals.datasets import by_scene, load_dataset, sample
+from spatioroute.evals.benchmarks.datasets import by_scene, load_dataset, sample
 from tests.helpers import write_lines, write_sqa3d
 
 CLEAN = 'scene,question,situation,answer\nred,"Is it red, or café?",I am here.,red\nblue,How many?,,2\n'

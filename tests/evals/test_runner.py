@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from spatioroute.evals.runs import Run
+from spatioroute.evals.runs.folder import Run
 from spatioroute.models.runtime import hardware
 from tests.helpers import ROOM, ROOT, read_lines, see_color, solid, text_of, write_sqa3d
 

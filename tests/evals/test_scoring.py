@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from spatioroute.evals import matching
-from spatioroute.evals.datasets import load_dataset
+from spatioroute.evals.benchmarks.datasets import load_dataset
 from spatioroute.evals.item import Item
-from spatioroute.evals.scoring import score
-from spatioroute.evals.statistics import Resampler
+from spatioroute.evals.scoring import matching
+from spatioroute.evals.scoring.metrics import score
+from spatioroute.evals.scoring.statistics import Resampler
 from spatioroute.prompts.extract import extract
 from tests.helpers import DATA, needs_data, read_lines, write_lines
 from tests.servers import free_port

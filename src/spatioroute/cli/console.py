@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from spatioroute.files import printable
 
 if TYPE_CHECKING:
-    from spatioroute.evals.tables import Table
+    from spatioroute.evals.report.tables import Table
 
 _QUIET_SECONDS = 5  # Between progress lines, when stderr is not a terminal.
 

@@ -15,8 +15,8 @@ from spatioroute.cli.console import note, print_json, print_tables, progress, sa
 from spatioroute.cli.options import POLICY_NAMES, Force, Json, Options, shared
 
 if TYPE_CHECKING:
-    from spatioroute.evals.plan import Plan
-    from spatioroute.evals.runner import Tally
+    from spatioroute.evals.runs.plan import Plan
+    from spatioroute.evals.runs.runner import Tally
 
 log = logging.getLogger(__name__)
 
@@ -48,12 +48,12 @@ def evaluate(
 ) -> None:
     """Run policies on a benchmark or a question file, and score them."""
     from spatioroute import Policy, SpatialAgent
-    from spatioroute.evals import runner
-    from spatioroute.evals.cluster import on_ray
-    from spatioroute.evals.datasets import by_scene, load_dataset
-    from spatioroute.evals.plan import make_plan
-    from spatioroute.evals.runs import Run
-    from spatioroute.evals.tables import metric_tables
+    from spatioroute.evals.benchmarks.datasets import by_scene, load_dataset
+    from spatioroute.evals.report.tables import metric_tables
+    from spatioroute.evals.runs import runner
+    from spatioroute.evals.runs.cluster import on_ray
+    from spatioroute.evals.runs.folder import Run
+    from spatioroute.evals.runs.plan import make_plan
 
     changes = {name: options.pop(name) for name in Policy.model_fields if name in options}
     policies = [Policy.named(name, **changes) for name in dict.fromkeys(policy or ["route-r"])]
@@ -93,9 +93,9 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score any system's predictions. Missing ones count as wrong."""
-    from spatioroute.evals import scoring
-    from spatioroute.evals.datasets import load_dataset
-    from spatioroute.evals.tables import metric_tables
+    from spatioroute.evals.benchmarks.datasets import load_dataset
+    from spatioroute.evals.report.tables import metric_tables
+    from spatioroute.evals.scoring import metrics as scoring
 
     questions = load_dataset(dataset, options.get("data"), split)
     with progress():
@@ -114,9 +114,9 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Compare runs, with 95% intervals and paired tests."""
-    from spatioroute.evals.report import compare, summarise
-    from spatioroute.evals.runs import find_runs
-    from spatioroute.evals.tables import report_tables
+    from spatioroute.evals.report.comparison import compare, summarise
+    from spatioroute.evals.report.tables import report_tables
+    from spatioroute.evals.runs.folder import find_runs
     from spatioroute.outputs import Outputs
 
     found = find_runs(runs)
@@ -132,7 +132,7 @@ def report(
     else:
         print_tables(tables)
     if html:
-        from spatioroute.evals.page import render_page
+        from spatioroute.evals.report.page import render_page
 
         with progress():
             outputs.write({html: render_page(comparisons, summaries).encode(errors="replace")})

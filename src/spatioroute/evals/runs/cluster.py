@@ -8,8 +8,8 @@ from typing import Any
 
 from spatioroute.agents.spatial import SpatialAgent
 from spatioroute.errors import SetupError, require
-from spatioroute.evals.plan import models_of
-from spatioroute.evals.runner import Result, Task, run_here
+from spatioroute.evals.runs.plan import models_of
+from spatioroute.evals.runs.runner import Result, Task, run_here
 from spatioroute.graph.policy import Policy
 
 _RESTARTS = 3

@@ -9,9 +9,9 @@ import numpy as np
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.item import Item
-from spatioroute.evals.runs import Run
-from spatioroute.evals.scoring import credit, score
-from spatioroute.evals.statistics import Resampler
+from spatioroute.evals.runs.folder import Run
+from spatioroute.evals.scoring.metrics import credit, score
+from spatioroute.evals.scoring.statistics import Resampler
 from spatioroute.files import read_json
 from spatioroute.graph.policy import NAMES
 from spatioroute.scenes.cameras import Floats

@@ -12,7 +12,7 @@ from typing import Any
 from spatioroute.agents.spatial import SpatialAgent
 from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals.datasets import BENCHMARKS, Dataset, by_scene, load_labels, sample
+from spatioroute.evals.benchmarks.datasets import BENCHMARKS, Dataset, by_scene, load_labels, sample
 from spatioroute.evals.item import Item
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.workspace import Workspace

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals import matching
-from spatioroute.evals.captions import caption_metrics
+from spatioroute.evals.benchmarks.question_file import as_answer
 from spatioroute.evals.item import Item
-from spatioroute.evals.question_file import as_answer
 from spatioroute.evals.records import identifier, read_rows
+from spatioroute.evals.scoring import matching
+from spatioroute.evals.scoring.captions import caption_metrics
 from spatioroute.prompts.extract import UNKNOWN, short_answer
 from spatioroute.prompts.types import SCANQA_TYPES, TYPES
 

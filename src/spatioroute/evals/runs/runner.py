@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from spatioroute.agents.spatial import GROUP, SpatialAgent
-from spatioroute.evals.datasets import by_scene
+from spatioroute.evals.benchmarks.datasets import by_scene
 from spatioroute.evals.item import Item
-from spatioroute.evals.plan import Plan
-from spatioroute.evals.runs import Run
-from spatioroute.evals.scoring import credit, score
+from spatioroute.evals.runs.plan import Plan
+from spatioroute.evals.runs.folder import Run
+from spatioroute.evals.scoring.metrics import credit, score
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure
 from spatioroute.models.speakers import Local

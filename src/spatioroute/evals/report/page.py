@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals.report import Comparison
-from spatioroute.evals.tables import headline, report_tables, title
+from spatioroute.evals.report.comparison import Comparison
+from spatioroute.evals.report.tables import headline, report_tables, title
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.library import Library
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.evals.benchmarks.question_file import read_questions
 from spatioroute.evals.item import Item
-from spatioroute.evals.question_file import read_questions
 from spatioroute.evals.records import read_rows
 from spatioroute.files import read_json
 from spatioroute.prompts.types import classify, classify_scanqa

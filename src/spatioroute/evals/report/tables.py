@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from spatioroute.evals.captions import NAMES
-from spatioroute.evals.statistics import OVERALL
+from spatioroute.evals.scoring.captions import NAMES
+from spatioroute.evals.scoring.statistics import OVERALL
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from spatioroute.evals.item import Item
-from spatioroute.evals.scoring import ordered_types, task_of
+from spatioroute.evals.scoring.metrics import ordered_types, task_of
 from spatioroute.scenes.cameras import Floats
 
 OVERALL = "Overall"

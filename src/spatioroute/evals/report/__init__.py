@@ -1,0 +1,1 @@
+"""Comparing runs, as tables and as a page."""

@@ -1,0 +1,1 @@
+"""Matching answers, metrics and statistics."""
