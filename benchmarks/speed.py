@@ -66,7 +66,7 @@ class Contest:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["SPATIOROUTE_CACHE"] = folder
             for chat in self.local.values():
-                chat.engine._prefixes = Prefixes(chat.engine.checkpoint)
+                chat.engine._prefixes = Prefixes(chat.engine.loaded)
             started = time.perf_counter()
             agent = SpatialAgent(**self.local)
             evaluate(agent, make_plan(agent, Dataset("benchmark", "", items), [policy]), Path(folder))

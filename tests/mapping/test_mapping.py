@@ -6,7 +6,7 @@ import pytest
 
 from spatioroute import LiveScene, Scene, SpatialAgent
 from spatioroute.mapping.matching import find_objects
-from spatioroute.mapping.point_cloud import Survey
+from spatioroute.mapping.point_cloud import PointCloud
 from spatioroute.models.vision.detection import Network
 from spatioroute.models.vision.detector import Detections, Detector
 from spatioroute.rooms.atlas import well_spread
@@ -19,17 +19,17 @@ SOFA = np.array([[-3.456, -1.329, 0], [-2.518, 0.99, 0.804]])
 
 def test_a_detection_that_other_frames_do_not_share_is_dropped():
     cameras = SCENE.cameras
-    survey = Survey.of(cameras, {index: cameras.local_points(index) for index in cameras.tracked})
-    sofa = ((survey.points > SOFA[0] + [0.03, 0, 0]) & (survey.points < SOFA[1])).all(axis=1)
+    cloud = PointCloud.of(cameras, {index: cameras.local_points(index) for index in cameras.tracked})
+    sofa = ((cloud.points > SOFA[0] + [0.03, 0, 0]) & (cloud.points < SOFA[1])).all(axis=1)
     detections = []
-    for number, (pixels, visible) in enumerate(zip(survey.pixels, survey.visible, strict=True)):
+    for number, (pixels, visible) in enumerate(zip(cloud.pixels, cloud.visible, strict=True)):
         shown = pixels[sofa & visible]
         found = [([*shown.min(axis=0), *shown.max(axis=0)], [0.8, 0])] if len(shown) > 50 else []
         found += [([0.1, 0.05, 0.3, 0.3], [0, 1.0])] * (number in (5, 6))
         detections.append(
             Detections(*(np.array([row[n] for row in found]).reshape(-1, width) for n, width in ((0, 4), (1, 2))))
         )
-    (only,) = find_objects(survey, detections, ["sofa", "tv"])
+    (only,) = find_objects(cloud, detections, ["sofa", "tv"])
     assert only.name == "sofa" and np.abs(np.array([only.min, only.max]) - SOFA).max() < 0.3 and len(only.frames) > 8
 
 

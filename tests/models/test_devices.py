@@ -27,7 +27,7 @@ ASKED = {"scene": Scene([solid("red")]), "question": "Color?"}
 
 @pytest.mark.parametrize("family", ["qwen3_vl", "smolvlm"])
 def test_only_the_language_layers_are_quantised(tiny, family):
-    model = Engine(tiny(family), precision="4bit").checkpoint.model
+    model = Engine(tiny(family), precision="4bit").loaded.model
     quantised = {part for part in model.modules() if "4bit" in type(part).__name__}
     assert quantised and quantised <= set(model.get_decoder().modules())
 
@@ -35,11 +35,7 @@ def test_only_the_language_layers_are_quantised(tiny, family):
 @pytest.mark.parametrize("family", ["smolvlm", "llava"])
 def test_an_overflow_is_an_error_and_is_not_cached(tiny, family, empty_cache):
     chat = LocalChatModel(model=tiny(family), precision="fp16")
-    hook = (
-        chat.engine.checkpoint.model.get_decoder()
-        .layers[0]
-        .mlp.register_forward_hook(lambda *call: call[2] + torch.inf)
-    )
+    hook = chat.engine.loaded.model.get_decoder().layers[0].mlp.register_forward_hook(lambda *call: call[2] + torch.inf)
     with pytest.raises(SetupError, match="--precision"):
         SpatialAgent(model=chat).invoke(ASKED)
     hook.remove()
@@ -51,9 +47,9 @@ def test_llama_vision_samples(tiny):
 
 
 def test_a_hybrid_model_is_told_not_to_think(tiny):
-    checkpoint = Engine(tiny("qwen3_hybrid")).checkpoint
-    prompt = checkpoint.prompt(Request((Turn("user", ("Hi",)),)))
-    assert checkpoint.tokenizer.decode(prompt.tokens).endswith("</think>\n\n") and not prompt.thinks
+    loaded = Engine(tiny("qwen3_hybrid")).loaded
+    prompt = loaded.prompt(Request((Turn("user", ("Hi",)),)))
+    assert loaded.tokenizer.decode(prompt.tokens).endswith("</think>\n\n") and not prompt.thinks
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a GPU that torch cannot use")

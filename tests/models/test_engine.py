@@ -56,7 +56,7 @@ def reference(stock, request):
 
 def assert_same(engine, stock, requests):
     logits = []
-    hook = engine.checkpoint.model.lm_head.register_forward_hook(lambda _, __, output: logits.append(output.clone()))
+    hook = engine.loaded.model.lm_head.register_forward_hook(lambda _, __, output: logits.append(output.clone()))
     completions = engine.complete(requests)
     hook.remove()
     for request, completion in zip(requests, completions, strict=True):
@@ -97,16 +97,16 @@ def test_long_outputs_and_a_text_prefix_equal_generate(tiny, monkeypatch):
         Request((*shown, Turn("user", (question,))), length)
         for question, length in zip(QUESTIONS, (3, 120, 40, 70), strict=True)
     ]
-    assert engine._prefixes.split(engine.checkpoint.prompt(requests[0])) > 30
+    assert engine._prefixes.split(engine.loaded.prompt(requests[0])) > 30
     assert_same(engine, stock, requests)
 
 
 def test_guessed_tokens_save_steps_and_change_nothing(tiny):
     engine, stock = Engine(tiny("smolvlm"), "cpu", "fp32"), Stock(tiny("smolvlm"), "cpu", "fp32")
-    for model in (engine.checkpoint.model, stock.model):
+    for model in (engine.loaded.model, stock.model):
         model.lm_head.weight[3:] = 0  # So few tokens that it repeats itself.
     steps = []
-    engine.checkpoint.model.lm_head.register_forward_hook(lambda *_: steps.append(1))
+    engine.loaded.model.lm_head.register_forward_hook(lambda *_: steps.append(1))
     assert_same(engine, stock, [asking([], "Go on.", 150)])
     assert len(steps) < 120
 
@@ -139,7 +139,7 @@ def test_bf16_stays_close_to_fp32(tiny, family):
     logits = []
     for precision in ("fp32", "bf16"):
         engine = Engine(tiny(family), "cpu", precision)
-        engine.checkpoint.model.lm_head.register_forward_hook(lambda _, __, output: logits.append(output.float()))
+        engine.loaded.model.lm_head.register_forward_hook(lambda _, __, output: logits.append(output.float()))
         engine.complete([asking(noise(0, (64, 96), 2), "What is it?", 1)])
     assert torch.cosine_similarity(*logits).item() > 0.99
 
@@ -170,18 +170,18 @@ def test_another_family_uses_plain_generate_and_says_so(tiny, caplog):
 
 def test_llama_vision_gets_one_mosaic(tiny):
     frames = [Frame.of(solid(color)) for color in ("red", "green", "blue")]
-    (shown,) = Engine(tiny("mllama")).checkpoint.prompt(asking(frames, "Hi")).request.frames
+    (shown,) = Engine(tiny("mllama")).loaded.prompt(asking(frames, "Hi")).request.frames
     assert [np.argmax(shown.image.getpixel(at)) for at in ((5, 5), (70, 5), (5, 55))] == [0, 1, 2]
 
 
 def test_qwen_patches_skip_the_slow_convolution(tiny):
-    assert isinstance(Engine(tiny("qwen3_vl")).checkpoint.model.model.visual.patch_embed.proj, PatchProjection)
+    assert isinstance(Engine(tiny("qwen3_vl")).loaded.model.model.visual.patch_embed.proj, PatchProjection)
 
 
 def test_thinking_is_kept_apart_from_the_answer(tiny):
-    checkpoint = Engine(tiny("qwen3_vl_thinking")).checkpoint
-    prompt = checkpoint.prompt(asking([], "Hi"))
-    done = checkpoint.completion(prompt, checkpoint.tokenizer.encode("Left? No.</think>\n\nright<|im_end|>"), 0)
+    loaded = Engine(tiny("qwen3_vl_thinking")).loaded
+    prompt = loaded.prompt(asking([], "Hi"))
+    done = loaded.completion(prompt, loaded.tokenizer.encode("Left? No.</think>\n\nright<|im_end|>"), 0)
     assert (done.reasoning, done.text) == ("Left? No.", "right")
     assert prompt.max_tokens > 1000
 
@@ -189,7 +189,7 @@ def test_thinking_is_kept_apart_from_the_answer(tiny):
 @pytest.mark.parametrize("precision", ["4bit", "8bit"])
 def test_quantised_models_load_and_answer(tiny, precision):
     engine = Engine(tiny("qwen3_vl"), precision=precision)
-    assert any("bit" in type(module).__name__ for module in engine.checkpoint.model.modules())
+    assert any("bit" in type(module).__name__ for module in engine.loaded.model.modules())
     assert engine.complete([asking(noise(0, (64, 64), 1), "Hi")])[0].tokens
 
 
@@ -198,9 +198,9 @@ def test_running_out_of_memory_splits_the_wave(tiny, monkeypatch):
     requests = [asking([], question) for question in QUESTIONS]
     expected = engine.complete(requests)
 
-    def cramped(checkpoint, prefix, jobs):
+    def cramped(loaded, prefix, jobs):
         sizes.append(len(jobs))
-        decode(checkpoint, prefix, jobs)
+        decode(loaded, prefix, jobs)
         if len(jobs) > 2:
             raise torch.OutOfMemoryError
 

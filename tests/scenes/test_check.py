@@ -61,7 +61,7 @@ def test_another_convention_is_read_rightly_and_said(tmp_path, changes, said, ca
     found, true = (np.percentile(c.points(i)[:, 2], [1, 50, 99]) for c, i in ((cameras, 5), (TRUE.cameras, 10)))
     assert np.diff(found) == pytest.approx(np.diff(true), abs=0.03) and said in caplog.text
     assert np.allclose(*(np.linalg.inv(p[0]) @ p[1] for p in (cameras.poses[[0, 5]], POSES[[0, 10]])), atol=1e-3)
-    assert cameras.color_lens.focal == pytest.approx(TRUE.cameras.color_lens.focal)
+    assert cameras.color_intrinsics.focal == pytest.approx(TRUE.cameras.color_intrinsics.focal)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_every_layout_loads_to_the_same_points(tmp_path, layout):
     for index in range(4):
         assert np.allclose(scene.cameras.points(index), IN_MEMORY.cameras.points(index), atol=1e-3)
         assert np.abs(np.asarray(scene.read([index], 320)[index], float) - IMAGES[index]).mean() < 5
-    assert np.allclose(scene.cameras.color_lens.focal, IN_MEMORY.cameras.color_lens.focal)
+    assert np.allclose(scene.cameras.color_intrinsics.focal, IN_MEMORY.cameras.color_intrinsics.focal)
 
 
 @pytest.mark.parametrize("given_up", [False, True])
@@ -123,7 +123,7 @@ def test_the_real_kitchen_table_is_level(tmp_path, gravity):
 @needs_data
 def test_the_real_tum_sample_loads():
     cameras = Scene(DATA / "tum_desk").cameras
-    assert len(cameras.tracked) == 8 and cameras.depth_lens.focal[0] == pytest.approx(517.3 / 640)
+    assert len(cameras.tracked) == 8 and cameras.depth_intrinsics.focal[0] == pytest.approx(517.3 / 640)
     assert np.median(cameras.points(0)[:, 2]) == pytest.approx(0.78, abs=0.15)  # A desk's height.
 
 
@@ -167,4 +167,6 @@ def test_a_cut_picture_is_skipped_and_counted(tmp_path, select, caplog):
 @needs_data
 def test_7_scenes_colour_camera_has_a_lens_of_its_own():
     cameras = Scene(DATA / "kitchen").cameras
-    assert [640 * lens.focal[0] for lens in (cameras.color_lens, cameras.depth_lens)] == pytest.approx([525, 585])
+    assert [640 * lens.focal[0] for lens in (cameras.color_intrinsics, cameras.depth_intrinsics)] == pytest.approx(
+        [525, 585]
+    )

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spatioroute.mapping.objects import Object
-from spatioroute.mapping.point_cloud import Survey
+from spatioroute.mapping.point_cloud import PointCloud
 from spatioroute.mapping.shapes import plausibility, usual_sizes
 from spatioroute.models.vision.detector import Detections
 from spatioroute.scenes.cameras import Floats
@@ -41,8 +41,8 @@ class _Proposal:
     matches: dict[int, int]  # Frame to box, best first.
 
 
-def find_objects(survey: Survey, detections: Sequence[Detections], names: Sequence[str]) -> list[Object]:
-    return _Matcher(survey, detections, names).objects()
+def find_objects(cloud: PointCloud, detections: Sequence[Detections], names: Sequence[str]) -> list[Object]:
+    return _Matcher(cloud, detections, names).objects()
 
 
 def overlap(first: Floats, second: Floats, of_first: bool = False) -> Floats:
@@ -55,8 +55,8 @@ def overlap(first: Floats, second: Floats, of_first: bool = False) -> Floats:
 
 
 class _Matcher:
-    def __init__(self, survey: Survey, detections: Sequence[Detections], names: Sequence[str]) -> None:
-        self.survey, self.names = survey, names
+    def __init__(self, cloud: PointCloud, detections: Sequence[Detections], names: Sequence[str]) -> None:
+        self.cloud, self.names = cloud, names
         self.boxes = np.zeros((len(detections), _BOXES, 4), np.float32)
         self.scores = np.zeros((len(detections), _BOXES, len(names)), np.float32)
         for frame, found in enumerate(detections):
@@ -100,11 +100,11 @@ class _Matcher:
         return kept
 
     def _best_seed(self, frame: int, slot: int) -> _Proposal | None:
-        survey, box = self.survey, self.boxes[frame, slot]
-        within = np.flatnonzero(survey.visible[frame] & _within(survey.pixels[frame], box))
+        cloud, box = self.cloud, self.boxes[frame, slot]
+        within = np.flatnonzero(cloud.visible[frame] & _within(cloud.pixels[frame], box))
         if len(within) < 4:
             return None
-        depths = survey.depths[frame, within]
+        depths = cloud.depths[frame, within]
         proposals = []
         for depth, stretch in zip(np.quantile(depths, _DEPTHS, method="nearest"), _STRETCHES, strict=True):
             reach = max(0.2, stretch * depth * (box[2] - box[0]))
@@ -113,14 +113,14 @@ class _Matcher:
 
     def _judge(self, points: Indices) -> _Proposal:
         sample = points[:: len(points) // _SAMPLE + 1]
-        pixels, visible = self.survey.pixels[:, sample], self.survey.visible[:, sample]
+        pixels, visible = self.cloud.pixels[:, sample], self.cloud.visible[:, sample]
         low = np.where(visible[..., None], pixels, 1).min(axis=1)
         high = np.where(visible[..., None], pixels, 0).max(axis=1)
         expected = np.clip((visible.mean(axis=1) - 0.15) / 0.45, 0, 1) * (high > low).all(axis=1)
         agreement = overlap(np.concatenate([low, high], axis=1)[:, None], self.boxes)
         agreement *= (agreement > _OVERLAP) * (expected[:, None] > 0)
         earned = np.sqrt(agreement)[..., None] * self.scores  # (frames, boxes, names)
-        totals = expected @ earned.max(axis=1) * plausibility(self.survey.points[sample], self.sizes)
+        totals = expected @ earned.max(axis=1) * plausibility(self.cloud.points[sample], self.sizes)
         label = int(totals.argmax())
         best = earned[..., label].max(axis=1) * expected
         matches = {int(f): int(earned[f, :, label].argmax()) for f in np.argsort(-best) if best[f] > FAINT / 2}
@@ -129,17 +129,17 @@ class _Matcher:
 
     def _grow(self, proposal: _Proposal) -> _Proposal:
         """Takes the nearby points that fall inside nearly all of the matching boxes, which adds the far side."""
-        survey = self.survey
+        cloud = self.cloud
         for _ in range(3):
             if not proposal.matches:
                 break
-            own = survey.points[proposal.points]
-            near = np.flatnonzero(_within(survey.points, np.concatenate([own.min(0) - 0.25, own.max(0) + 0.25])))
+            own = cloud.points[proposal.points]
+            near = np.flatnonzero(_within(cloud.points, np.concatenate([own.min(0) - 0.25, own.max(0) + 0.25])))
             frames = np.array(list(proposal.matches))
             boxes = self.boxes[frames, list(proposal.matches.values())] + np.array([-1, -1, 1, 1]) * 0.005
-            inside = survey.inside[frames[:, None], near]
-            hits = _within(survey.pixels[frames[:, None], near], boxes[:, None]) & inside
-            shown = (hits & survey.visible[frames[:, None], near]).sum(axis=0)
+            inside = cloud.inside[frames[:, None], near]
+            hits = _within(cloud.pixels[frames[:, None], near], boxes[:, None]) & inside
+            shown = (hits & cloud.visible[frames[:, None], near]).sum(axis=0)
             kept = near[(hits.sum(axis=0) >= 0.8 * inside.sum(axis=0)) & (shown >= max(1, 0.2 * len(frames)))]
             if len(kept) < 4 or (grown := self._judge(kept)).total < proposal.total * 0.9:
                 break
@@ -151,7 +151,7 @@ class _Matcher:
 
     def _is_part(self, proposal: _Proposal, others: Sequence[_Proposal]) -> bool:
         """A chair's back is no second chair, and a refrigerator's door is no door. A TV on a cabinet is still a TV."""
-        points = self.survey.points[proposal.points]
+        points = self.cloud.points[proposal.points]
         taken = np.zeros(len(points), bool)
         for other in others:
             if other.label == proposal.label or proposal.support < 0.75 * other.support:
@@ -159,14 +159,14 @@ class _Matcher:
         return bool(taken.mean() > 0.55)
 
     def _bounds(self, proposal: _Proposal, margin: float = 0) -> Floats:
-        low, high = np.quantile(self.survey.points[proposal.points], [0.01, 0.99], axis=0)
-        if low[2] < self.survey.floor + 0.2:  # Its foot went with the floor.
-            low[2] = self.survey.floor
+        low, high = np.quantile(self.cloud.points[proposal.points], [0.01, 0.99], axis=0)
+        if low[2] < self.cloud.floor + 0.2:  # Its foot went with the floor.
+            low[2] = self.cloud.floor
         return np.concatenate([low - margin, high + margin]).round(3)
 
     def _without_wall(self, points: Indices) -> Indices:
         """The wall behind an object falls inside its boxes too, but it carries on above them. A door is all wall."""
-        everything = self.survey.points
+        everything = self.cloud.points
         top = everything[points, 2].max()
         above = everything[(everything[:, 2] > top) & (everything[:, 2] < top + 0.15), :2]
         gaps = np.linalg.norm(everything[points, None, :2] - above[np.newaxis, :: len(above) // 1500 + 1], axis=2)
@@ -180,7 +180,7 @@ class _Matcher:
             min=bounds[:3],
             max=bounds[3:],
             confidence=round(min(proposal.support * 1.25, 1), 2),
-            frames=tuple(self.survey.frames[frame] for frame in proposal.matches),
+            frames=tuple(self.cloud.frames[frame] for frame in proposal.matches),
         )
 
 

@@ -15,7 +15,7 @@ _RANGE = 10.0  # Depth sensors are noise beyond this many metres.
 
 
 @dataclass(frozen=True)
-class Survey:
+class PointCloud:
     frames: list[int]
     points: Floats  # (points, 3), without the floor.
     floor: float
@@ -42,7 +42,7 @@ def _thinned(points: Floats, cell: float = _CELL) -> Floats:
 
 def _view(cameras: Cameras, index: int, own: Floats, points: Floats) -> tuple[NDArray[np.generic], ...]:
     def cells(local: Floats) -> tuple[Floats, NDArray[np.bool_], NDArray[np.intp]]:
-        pixels = cameras.color_lens.project(local)
+        pixels = cameras.color_intrinsics.project(local)
         column, row = np.clip(pixels * _BUFFER, 0, _BUFFER - 1).astype(np.intp).T
         return pixels, np.asarray(((pixels >= 0) & (pixels < 1)).all(axis=1)), row * _BUFFER + column
 

@@ -15,7 +15,7 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.mapping.matching import find_objects, overlap
 from spatioroute.mapping.names import VOCABULARY, canonical, kinds
 from spatioroute.mapping.objects import Object, ObjectMap
-from spatioroute.mapping.point_cloud import Survey
+from spatioroute.mapping.point_cloud import PointCloud
 from spatioroute.mapping.supplied import read_maps
 from spatioroute.models.runtime.barrier import on_caller
 from spatioroute.models.settings import Settings
@@ -130,18 +130,18 @@ class _Look:
             (i, self._images[i].tobytes(), c.tobytes(), scene.cameras.poses[i].tobytes())
             for i, c in self._clouds.items()
         )
-        self.content = digest(scene.cameras.color_lens, [digest(*part) for part in parts])
+        self.content = digest(scene.cameras.color_intrinsics, [digest(*part) for part in parts])
 
     @cached_property
-    def _survey(self) -> Survey:
-        return Survey.of(self._cameras, self._clouds)
+    def _cloud(self) -> PointCloud:
+        return PointCloud.of(self._cameras, self._clouds)
 
     def search(self, detector: Detector, labels: Sequence[str]) -> list[Object]:
         detections = []
         for number, image in enumerate(self._images.values(), 1):
             log.info("Finding objects in frame %d of %d", number, len(self._images))
             detections.append(detector(image, labels))
-        return find_objects(self._survey, detections, [canonical(label) for label in labels])
+        return find_objects(self._cloud, detections, [canonical(label) for label in labels])
 
 
 def well_spread(cameras: Cameras, count: int) -> list[int]:

@@ -16,14 +16,14 @@ MOSTLY = 0.5  # A fault in more than this share of the frames is the scan's, not
 
 
 @dataclass(frozen=True)
-class Lens:
+class Intrinsics:
     """Pinhole intrinsics as fractions of the image, so that they survive resizing."""
 
     focal: tuple[float, float]
     centre: tuple[float, float]
 
     @classmethod
-    def of(cls, matrix: ArrayLike, size: tuple[int, int]) -> "Lens":
+    def of(cls, matrix: ArrayLike, size: tuple[int, int]) -> "Intrinsics":
         k = np.asarray(matrix, float)
         if k.shape not in ((3, 3), (4, 4)) or not np.isfinite(k).all() or min(k[0, 0], k[1, 1]) <= 0:
             raise SpatioRouteError("Intrinsics must be a 3x3 or 4x4 matrix with positive focal lengths.")
@@ -32,12 +32,12 @@ class Lens:
         width, height = size
         return cls((k[0, 0] / width, k[1, 1] / height), (k[0, 2] / width, k[1, 2] / height))
 
-    def centred(self) -> "Lens":
+    def centred(self) -> "Intrinsics":
         """As it would be if it had been given for an image of another size, with its centre in the middle."""
-        return Lens((self.focal[0] / self.centre[0] / 2, self.focal[1] / self.centre[1] / 2), (0.5, 0.5))
+        return Intrinsics((self.focal[0] / self.centre[0] / 2, self.focal[1] / self.centre[1] / 2), (0.5, 0.5))
 
-    def zoomed(self, factor: float) -> "Lens":
-        return Lens((self.focal[0] * factor, self.focal[1] * factor), self.centre)
+    def zoomed(self, factor: float) -> "Intrinsics":
+        return Intrinsics((self.focal[0] * factor, self.focal[1] * factor), self.centre)
 
     def project(self, points: Floats) -> Floats:
         """Camera-frame points to image fractions. Points behind the camera land far outside 0..1."""
@@ -56,8 +56,8 @@ class Lens:
 @dataclass(frozen=True, eq=False)
 class Cameras:
     poses: Floats  # (frames, 4, 4) camera to world, NaN where lost. Cameras are x right, y down, z forward.
-    color_lens: Lens
-    depth_lens: Lens
+    color_intrinsics: Intrinsics
+    depth_intrinsics: Intrinsics
     depth: Callable[[int], Floats | None]  # Metres, with 0 for no reading. None if the frame has no depth.
     metric: bool = True  # False for a reconstruction with no scale.
     up: Sequence[float] | None = None  # The world's up direction, if the source states it.
@@ -80,7 +80,7 @@ class Cameras:
         depth = self.depth(index)
         if depth is None:
             return np.empty((0, 3))
-        grid = self.depth_lens.lift(depth, max(1, round((np.count_nonzero(depth) / about) ** 0.5)))
+        grid = self.depth_intrinsics.lift(depth, max(1, round((np.count_nonzero(depth) / about) ** 0.5)))
         return grid[grid[..., 2] > 0]
 
     def points(self, index: int, about: int = 20_000) -> Floats:

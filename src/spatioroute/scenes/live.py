@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Z_UP, Floats, Lens, checked_poses, to_metres, viewpoints
+from spatioroute.scenes.cameras import Z_UP, Floats, Intrinsics, checked_poses, to_metres, viewpoints
 from spatioroute.scenes.frames import to_image
 from spatioroute.scenes.scene import Scene
 
@@ -55,7 +55,7 @@ class LiveScene:
         if pose is not None:
             if self._intrinsics is None:
                 raise SpatioRouteError("To add poses, create the LiveScene with intrinsics.")
-            Lens.of(self._intrinsics, picture.size)
+            Intrinsics.of(self._intrinsics, picture.size)
         checked = np.full((4, 4), np.nan) if pose is None else checked_poses(np.asarray(pose)[None])[0]
         metres = None if depth is None else to_metres(depth)
         with self._lock:

@@ -13,7 +13,7 @@ from PIL import Image
 from spatioroute.cache import Memo
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.scenes.cameras import Cameras, Lens, checked_poses, to_metres
+from spatioroute.scenes.cameras import Cameras, Intrinsics, checked_poses, to_metres
 from spatioroute.scenes.check import check_scan
 from spatioroute.scenes.frames import FramesLostError, Source, Stills
 from spatioroute.scenes.readers import read_path
@@ -125,5 +125,5 @@ def _cameras(
     maps = [None] * len(frames) if depths is None else depths
     if not len(frames) == len(checked) == len(maps):
         raise SpatioRouteError(f"{len(frames)} frames, {len(checked)} poses and {len(maps)} depths do not match.")
-    lens = Lens.of(np.asarray(intrinsics), frames.size)
+    lens = Intrinsics.of(np.asarray(intrinsics), frames.size)
     return Cameras(checked, lens, lens, lambda i: None if (depth := maps[i]) is None else to_metres(depth))

@@ -12,7 +12,7 @@ from PIL import Image
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import json_bytes
 from spatioroute.mapping.reconstruction.sfm import ADVICE, Placed, median_depth, solve
-from spatioroute.scenes.cameras import Cameras, Floats, Lens, to_metres
+from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics, to_metres
 from spatioroute.scenes.check.gravity import estimate_up, turned
 from spatioroute.scenes.readers.scans import RECONSTRUCTION_FILE, RECONSTRUCTION_FORMAT
 from spatioroute.scenes.scene import Scene
@@ -53,7 +53,7 @@ def reconstruct(
             folder,
             names,
             intrinsics,
-            _upright(placed, scale, depths, Lens.of(intrinsics, pictures[0].size), bool(depth_model)),
+            _upright(placed, scale, depths, Intrinsics.of(intrinsics, pictures[0].size), bool(depth_model)),
             depths,
         )
         record = {
@@ -113,7 +113,9 @@ def _sparse(frame: Placed, scale: float, size: tuple[int, int]) -> Floats:
     return depth
 
 
-def _upright(placed: list[Placed | None], scale: float, depths: list[Floats | None], lens: Lens, dense: bool) -> Floats:
+def _upright(
+    placed: list[Placed | None], scale: float, depths: list[Floats | None], lens: Intrinsics, dense: bool
+) -> Floats:
     poses = np.array([frame.pose if frame else np.full((4, 4), np.nan) for frame in placed])
     poses[:, :3, 3] *= scale
     cameras = Cameras(poses, lens, lens, lambda index: depths[index] if dense else None)

@@ -22,11 +22,11 @@ _SCORES = 2**20  # Scores a matrix product, so that they stay in the CPU's cache
 _GROWTH = 32  # Tokens reserved at a time for each row.
 
 
-class Tree:
+class PrefillCache:
     """The keys and values of a prefix, then of a trie whose nodes see it and their own ancestors."""
 
-    def __init__(self, prefix: Layers, trie: Trie, device: torch.device, rough: bool) -> None:
-        self.prefix, self.rough = prefix, rough
+    def __init__(self, prefix: Layers, trie: Trie, device: torch.device, bf16_scores: bool) -> None:
+        self.prefix, self.bf16_scores = prefix, bf16_scores
         self.nodes: Layers = {}
         self._ends = torch.tensor(trie.ends, device=device)
         self._done = 0
@@ -57,23 +57,25 @@ class Tree:
             visible = [store.index_select(1, columns) for store in self.nodes[layer]]
             if self.prefix:
                 visible = [torch.cat(pair, dim=1) for pair in zip(self.prefix[layer], visible, strict=True)]
-            result[rows] = _attend(query[:, rows], visible[0], visible[1], mask, scale, self.rough).transpose(0, 1)
+            result[rows] = _attend(query[:, rows], visible[0], visible[1], mask, scale, self.bf16_scores).transpose(
+                0, 1
+            )
         return result
 
 
-class Rows:
+class DecodeCache:
     """Decoding: each row sees the one shared prefix, and its own tokens in a buffer reserved ahead."""
 
-    def __init__(self, tree: Tree, paths: list[list[int]]) -> None:
-        sample = next(iter(tree.nodes.values()))[0]
-        self._exact = sample.dtype if tree.rough else torch.float32
-        self._prefix = {layer: (k.to(self._exact).mT.contiguous(), v) for layer, (k, v) in tree.prefix.items()}
+    def __init__(self, prefill: PrefillCache, paths: list[list[int]]) -> None:
+        sample = next(iter(prefill.nodes.values()))[0]
+        self._exact = sample.dtype if prefill.bf16_scores else torch.float32
+        self._prefix = {layer: (k.to(self._exact).mT.contiguous(), v) for layer, (k, v) in prefill.prefix.items()}
         self.lengths = torch.tensor([len(path) for path in paths], device=sample.device)
         self._capacity = (max(map(len, paths)) // _GROWTH + 1) * _GROWTH
         index = torch.tensor([path + [0] * (self._capacity - len(path)) for path in paths], device=sample.device)
         self._own: Layers = {}  # (heads, rows, capacity, width)
-        while tree.nodes:
-            layer, pair = tree.nodes.popitem()
+        while prefill.nodes:
+            layer, pair = prefill.nodes.popitem()
             keys, values = (store.index_select(1, index.flatten()).unflatten(1, index.shape) for store in pair)
             self._own[layer] = keys.to(self._exact), values
 
@@ -117,9 +119,9 @@ class Rows:
         return result.view(heads, query.shape[1], -1, width).transpose(0, 1).reshape(query.shape[1], -1, width)
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, rough: bool) -> Tensor:
-    """`rough` keeps scores in bf16, which is over twice as fast on a CPU as the fused kernel."""
-    if not rough:
+def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, bf16_scores: bool) -> Tensor:
+    """`bf16_scores` keeps scores in bf16, which is over twice as fast on a CPU as the fused kernel."""
+    if not bf16_scores:
         return scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=scale, enable_gqa=True)[0]
     grouped = (query * scale).reshape(len(key), -1, query.shape[2])
     step = max(1, _SCORES // (grouped.shape[1] * key.shape[1]))
@@ -139,15 +141,17 @@ def _forward(
     value: Tensor,
     attention_mask: Tensor | None,
     scaling: float,
-    kv: Tree | Rows | None = None,
+    kv: PrefillCache | DecodeCache | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
     if kv is not None and getattr(module, "is_causal", False):
         return kv.attend(module.layer_idx, query[0], key[0], value[0], scaling)[None], None
     # A vision tower, or cross-attention to an image: no order, and nothing to keep.
-    rough = query.device.type == "cpu" and query.dtype == torch.bfloat16
+    bf16_scores = query.device.type == "cpu" and query.dtype == torch.bfloat16
     masks = [None] * len(query) if attention_mask is None else attention_mask[:, 0]
-    images = [_attend(q, k, v, mask, scaling, rough) for q, k, v, mask in zip(query, key, value, masks, strict=True)]
+    images = [
+        _attend(q, k, v, mask, scaling, bf16_scores) for q, k, v, mask in zip(query, key, value, masks, strict=True)
+    ]
     return torch.stack(images).transpose(1, 2), None
 
 

@@ -6,17 +6,17 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from spatioroute.models.engine.attention import Tree
-from spatioroute.models.engine.checkpoint import Checkpoint
+from spatioroute.models.engine.attention import PrefillCache
+from spatioroute.models.engine.loaded import LoadedModel
 from spatioroute.scenes.frames import Frame
 
 
 class ImageCache(DynamicCache):
     """Holds the image's keys and values for the cross-attention layers. The other layers keep theirs in `kv`."""
 
-    def __init__(self, checkpoint: Checkpoint, keys: Any = (), values: Any = ()) -> None:
+    def __init__(self, loaded: LoadedModel, keys: Any = (), values: Any = ()) -> None:
         super().__init__()
-        self.crossing = checkpoint.model.config.text_config.cross_attention_layers
+        self.crossing = loaded.model.config.text_config.cross_attention_layers
         for layer, key, value in zip(self.crossing, keys, values, strict=False):
             self.update(key[None], value[None], layer)
 
@@ -26,15 +26,15 @@ class ImageCache(DynamicCache):
         return super().update(key_states, value_states, layer_idx)
 
 
-def read_image(checkpoint: Checkpoint, tokens: Tensor, tree: Tree, frame: Frame) -> dict[str, Tensor]:
+def read_image(loaded: LoadedModel, tokens: Tensor, prefill: PrefillCache, frame: Frame) -> dict[str, Tensor]:
     """Runs a prefix that ends with the image token, and returns the keys and values of the image's real tiles."""
-    model, cache = checkpoint.model, ImageCache(checkpoint)
-    inputs = checkpoint.processor(images=[frame.image], return_tensors="pt").to(model.device)
+    model, cache = loaded.model, ImageCache(loaded)
+    inputs = loaded.processor(images=[frame.image], return_tensors="pt").to(model.device)
     tiles = inputs["aspect_ratio_mask"][0, 0]
     sees = torch.zeros(1, tokens.shape[1], 1, len(tiles), dtype=tiles.dtype, device=model.device)
     sees[0, -1, 0] = tiles
     positions = torch.arange(tokens.shape[1], device=model.device)[None]
-    model.model(input_ids=tokens, position_ids=positions, cross_attention_mask=sees, cache=cache, kv=tree, **inputs)
+    model.model(input_ids=tokens, position_ids=positions, cross_attention_mask=sees, cache=cache, kv=prefill, **inputs)
     real = tiles.bool().repeat_interleave(model.model.vision_model.num_patches)
     layers = [cache.layers[layer] for layer in cache.crossing]
     return {

@@ -6,9 +6,9 @@ from itertools import cycle, islice
 import torch
 from torch import Tensor
 
-from spatioroute.models.engine.attention import Rows
-from spatioroute.models.engine.checkpoint import Checkpoint, Prompt
-from spatioroute.models.engine.forward import new_tree, read_text, read_trie
+from spatioroute.models.engine.attention import DecodeCache
+from spatioroute.models.engine.forward import new_prefill, read_text, read_trie
+from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.engine.prefix import Prefix
 from spatioroute.models.engine.trie import Trie
 from spatioroute.models.runtime.hardware import require_finite
@@ -25,33 +25,33 @@ class Job:
     generator: torch.Generator = field(default_factory=torch.Generator)
 
 
-def decode(checkpoint: Checkpoint, prefix: Prefix, jobs: list[Job]) -> None:
+def decode(loaded: LoadedModel, prefix: Prefix, jobs: list[Job]) -> None:
     """Fills in each job's tokens."""
     for job in jobs:
         job.tokens = []
         job.generator.manual_seed(job.prompt.seed)
     trie = Trie.of([job.tail for job in jobs])
-    tree = new_tree(checkpoint, prefix.layers, trie)
-    hidden = torch.cat(list(read_trie(checkpoint, tree, trie, prefix.next_position, prefix.image)))
+    prefill = new_prefill(loaded, prefix.layers, trie)
+    hidden = torch.cat(list(read_trie(loaded, prefill, trie, prefix.next_position, prefix.image)))
     hidden = hidden[[path[-1] for path in trie.paths]]
     guesses: list[list[int]] = [[] for _ in jobs]
     rows = None
-    while gained := _extend(checkpoint, jobs, hidden, guesses):
+    while gained := _extend(loaded, jobs, hidden, guesses):
         if rows is None:
-            rows = Rows(tree, [trie.paths[row] for row in gained])
+            rows = DecodeCache(prefill, [trie.paths[row] for row in gained])
         else:
             rows.keep(list(gained), list(gained.values()))
         jobs = [jobs[row] for row in gained]
         guesses = _guesses(jobs)
         positions = prefix.next_position + rows.advance(1 + len(guesses[0]))
         tokens = [token for job, guess in zip(jobs, guesses, strict=True) for token in (job.tokens[-1], *guess)]
-        hidden = read_text(checkpoint, rows, tokens, positions, prefix.image)
+        hidden = read_text(loaded, rows, tokens, positions, prefix.image)
 
 
-def _extend(checkpoint: Checkpoint, jobs: list[Job], hidden: Tensor, guesses: list[list[int]]) -> dict[int, int]:
+def _extend(loaded: LoadedModel, jobs: list[Job], hidden: Tensor, guesses: list[list[int]]) -> dict[int, int]:
     """Adds the model's tokens to each job for as long as its guess held. Returns how many, for the rows that go on."""
-    logits = checkpoint.model.lm_head(hidden).float().unflatten(0, (len(jobs), -1))
-    penalty = checkpoint.model.generation_config.repetition_penalty or 1
+    logits = loaded.model.lm_head(hidden).float().unflatten(0, (len(jobs), -1))
+    penalty = loaded.model.generation_config.repetition_penalty or 1
     peaks, places = logits.max(-1)
     require_finite(peaks)
     best, gained = places.tolist(), {}
@@ -59,7 +59,7 @@ def _extend(checkpoint: Checkpoint, jobs: list[Job], hidden: Tensor, guesses: li
         for step, guess in enumerate([*guesses[row], None]):
             plain = penalty == 1 and not job.prompt.request.temperature
             job.tokens.append(best[row][step] if plain else _pick(logits[row, step], job, penalty))
-            if checkpoint.finished(job.prompt, job.tokens):
+            if loaded.finished(job.prompt, job.tokens):
                 break
             if job.tokens[-1] != guess:
                 gained[row] = step + 1

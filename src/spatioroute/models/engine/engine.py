@@ -9,8 +9,8 @@ import torch
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.models.engine import plain
-from spatioroute.models.engine.checkpoint import Checkpoint, Prompt
 from spatioroute.models.engine.decode import Job, decode
+from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.engine.prefix import Prefix, Prefixes
 from spatioroute.models.request import Completion, Request
 from spatioroute.models.runtime.hardware import is_out_of_memory, spare_bytes
@@ -22,8 +22,8 @@ Outcome = Completion | SpatioRouteError
 
 class Engine:
     def __init__(self, name: str, device: str | None = None, precision: Precision = "auto") -> None:
-        self.checkpoint = Checkpoint(name, device, precision)
-        self._prefixes = Prefixes(self.checkpoint) if self.checkpoint.family.shared else None
+        self.loaded = LoadedModel(name, device, precision)
+        self._prefixes = Prefixes(self.loaded) if self.loaded.family.shared else None
         self._lock = threading.Lock()
         if self._prefixes is None:
             log.warning("%s runs on the slower path: plain `generate`, a question at a time.", name)
@@ -35,8 +35,8 @@ class Engine:
         with self._lock, torch.inference_mode():
             for index, request in enumerate(requests):
                 try:
-                    prompt = self.checkpoint.prompt(request)
-                    self.checkpoint.check_length(prompt, len(prompt.tokens))
+                    prompt = self.loaded.prompt(request)
+                    self.loaded.check_length(prompt, len(prompt.tokens))
                     groups[self._prefixes.key(prompt) if self._prefixes else index][index] = prompt
                 except SpatioRouteError as error:
                     outcomes[index] = error
@@ -54,30 +54,30 @@ class Engine:
 
     def _answer(self, group: dict[int, Prompt]) -> dict[int, Outcome]:
         if self._prefixes is None:
-            return {index: plain.generate(self.checkpoint, prompt) for index, prompt in group.items()}
+            return {index: plain.generate(self.loaded, prompt) for index, prompt in group.items()}
         shortest = min(group.values(), key=lambda prompt: len(prompt.tokens) + prompt.max_tokens)
         prefix, split = self._prefixes.get(shortest), self._prefixes.split(shortest)
         outcomes: dict[int, Outcome] = {}
         jobs = {}
         for index, prompt in group.items():
             try:
-                self.checkpoint.check_length(prompt, prefix.length + len(prompt.tokens) - split)
+                self.loaded.check_length(prompt, prefix.length + len(prompt.tokens) - split)
                 jobs[index] = Job(prompt, prompt.tokens[split:])
             except SpatioRouteError as error:
                 outcomes[index] = error
         log.info("Answering")
         self._decode(prefix, sorted(jobs.values(), key=lambda job: job.tail))
         for index, job in jobs.items():
-            outcomes[index] = self.checkpoint.completion(job.prompt, job.tokens, prefix.length + len(job.tail))
+            outcomes[index] = self.loaded.completion(job.prompt, job.tokens, prefix.length + len(job.tail))
         return outcomes
 
     def _decode(self, prefix: Prefix, jobs: list[Job]) -> None:
         """Halves a wave that would not fit in memory, or that turns out not to."""
         if not jobs:
             return
-        if len(jobs) == 1 or self._bytes_for(jobs) <= spare_bytes(self.checkpoint.model.device):
+        if len(jobs) == 1 or self._bytes_for(jobs) <= spare_bytes(self.loaded.model.device):
             try:
-                return decode(self.checkpoint, prefix, jobs)
+                return decode(self.loaded, prefix, jobs)
             except RuntimeError as error:
                 if len(jobs) == 1 or not is_out_of_memory(error):
                     raise
@@ -86,8 +86,8 @@ class Engine:
 
     def _bytes_for(self, jobs: list[Job]) -> int:
         """The keys and values of a wave, if every answer runs to its limit."""
-        config = self.checkpoint.model.config.get_text_config()
+        config = self.loaded.model.config.get_text_config()
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         numbers = 2 * config.num_hidden_layers * config.num_key_value_heads * width
         longest = max(len(job.tail) + job.prompt.max_tokens for job in jobs)
-        return int(len(jobs) * longest * numbers * self.checkpoint.model.dtype.itemsize)
+        return int(len(jobs) * longest * numbers * self.loaded.model.dtype.itemsize)

@@ -4,16 +4,16 @@ from typing import Any
 
 import torch
 
-from spatioroute.models.engine.checkpoint import Checkpoint, Prompt
+from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.replies import THINKING_TOKENS
 from spatioroute.models.request import Completion
 from spatioroute.models.runtime.hardware import require_finite
 
 
-def generate(checkpoint: Checkpoint, prompt: Prompt) -> Completion:
-    model, request = checkpoint.model, prompt.request
-    inputs = checkpoint.processor.apply_chat_template(
-        checkpoint.messages(request),
+def generate(loaded: LoadedModel, prompt: Prompt) -> Completion:
+    model, request = loaded.model, prompt.request
+    inputs = loaded.processor.apply_chat_template(
+        loaded.messages(request),
         add_generation_prompt=True,
         sanitize_control_tokens=True,
         enable_thinking=False,
@@ -23,13 +23,13 @@ def generate(checkpoint: Checkpoint, prompt: Prompt) -> Completion:
     ).to(model.device)
     inputs = {name: t.to(model.dtype) if t.is_floating_point() else t for name, t in inputs.items()}
     length = inputs["input_ids"].shape[1]
-    checkpoint.check_length(prompt, length)
+    loaded.check_length(prompt, length)
     options: dict[str, Any] = {"do_sample": False}
     if request.temperature:
         options = {"do_sample": True, "temperature": request.temperature, "top_k": 0, "top_p": 1.0}
 
     def finished(tokens: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
-        return torch.tensor([checkpoint.finished(prompt, tokens[0, length:].tolist())], device=tokens.device)
+        return torch.tensor([loaded.finished(prompt, tokens[0, length:].tolist())], device=tokens.device)
 
     def checked(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         require_finite(scores.amax(-1))
@@ -39,4 +39,4 @@ def generate(checkpoint: Checkpoint, prompt: Prompt) -> Completion:
     with torch.random.fork_rng():
         torch.manual_seed(prompt.seed)
         output = model.generate(**inputs, **options, max_new_tokens=prompt.request.max_tokens + THINKING_TOKENS)
-    return checkpoint.completion(prompt, output[0, length:].tolist(), length)
+    return loaded.completion(prompt, output[0, length:].tolist(), length)

@@ -12,9 +12,9 @@ from torch import Tensor
 
 from spatioroute.cache import DiskCache, Memo, digest
 from spatioroute.models.engine.attention import Layers
-from spatioroute.models.engine.checkpoint import Checkpoint, Prompt
 from spatioroute.models.engine.cross import ImageCache, read_image
-from spatioroute.models.engine.forward import new_tree
+from spatioroute.models.engine.forward import new_prefill
+from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.engine.trie import Trie
 from spatioroute.models.runtime.hardware import require_finite
 from spatioroute.scenes.frames import Frame
@@ -36,19 +36,19 @@ class Prefix:
 class Prefixes:
     """Prefixes, and the frames in them, cached in memory and on disk by content."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
-        self._image_token = checkpoint.processor.image_token_id if checkpoint.sees else None
-        on_gpu = checkpoint.model.device.type == "cuda"
+    def __init__(self, loaded: LoadedModel) -> None:
+        self._loaded = loaded
+        self._image_token = loaded.processor.image_token_id if loaded.sees else None
+        on_gpu = loaded.model.device.type == "cuda"
         self._memory: Memo[Tensors] = Memo(
-            torch.cuda.mem_get_info(checkpoint.model.device)[0] // 5 if on_gpu else _MEMORY_BYTES,
+            torch.cuda.mem_get_info(loaded.model.device)[0] // 5 if on_gpu else _MEMORY_BYTES,
             lambda tensors: sum(tensor.nbytes for tensor in tensors.values()),
         )
         self._disk = DiskCache()
 
     def split(self, prompt: Prompt) -> int:
         """Where the prefix ends: after the last image or, with none, after the last turn but one."""
-        marks = {self._image_token} if prompt.request.frames else self._checkpoint.end_tokens
+        marks = {self._image_token} if prompt.request.frames else self._loaded.end_tokens
         places = [0, 0, *(index + 1 for index, token in enumerate(prompt.tokens) if token in marks)]
         return places[-1 if prompt.request.frames else -2]
 
@@ -59,21 +59,19 @@ class Prefixes:
         if not self.split(prompt):
             return Prefix({}, 0, 0)
         # A GPU model's prefix is hundreds of megabytes, and cheap to make again from its cached frames.
-        remember = self._memory.get if self._checkpoint.model.device.type == "cuda" else self._cached
+        remember = self._memory.get if self._loaded.model.device.type == "cuda" else self._cached
         stored = remember(self.key(prompt), lambda: self._encode(prompt))
         layers = dict(zip(stored["layers"].tolist(), zip(stored["keys"], stored["values"], strict=True), strict=True))
         image = (
-            ImageCache(self._checkpoint, stored["image_keys"], stored["image_values"])
-            if "image_keys" in stored
-            else None
+            ImageCache(self._loaded, stored["image_keys"], stored["image_values"]) if "image_keys" in stored else None
         )
         return Prefix(layers, stored["keys"].shape[2], int(stored["next_position"]), image)
 
     def _cached(self, name: str, build: Callable[[], Tensors]) -> Tensors:
         def load() -> Tensors:
-            key = digest(self._checkpoint.identity, name)
+            key = digest(self._loaded.identity, name)
             if (data := self._disk.load(key)) is not None:
-                return {k: v.to(self._checkpoint.model.device) for k, v in safetensors.torch.load(data).items()}
+                return {k: v.to(self._loaded.model.device) for k, v in safetensors.torch.load(data).items()}
             tensors = build()
             self._disk.store(key, safetensors.torch.save(tensors))
             return tensors
@@ -81,26 +79,26 @@ class Prefixes:
         return self._memory.get(name, load)
 
     def _encode(self, prompt: Prompt) -> Tensors:
-        model, frames = self._checkpoint.model, prompt.request.frames
-        crossing = bool(frames) and self._checkpoint.family.cross_attention
+        model, frames = self._loaded.model, prompt.request.frames
+        crossing = bool(frames) and self._loaded.family.cross_attention
         seen = [] if crossing else self._frames(prompt)
         expansions = (image["tokens"].tolist() for image in seen)
         head = prompt.tokens[: self.split(prompt)]
         tokens = [t for token in head for t in (next(expansions) if seen and token == self._image_token else [token])]
-        self._checkpoint.check_length(prompt, len(tokens))
+        self._loaded.check_length(prompt, len(tokens))
         inputs = torch.tensor([tokens], device=model.device)
         positions = self._positions(inputs, seen)
-        tree = new_tree(self._checkpoint, {}, Trie.of([tokens]))
-        tree.advance(len(tokens), model.dtype)
+        prefill = new_prefill(self._loaded, {}, Trie.of([tokens]))
+        prefill.advance(len(tokens), model.dtype)
         stored = {"next_position": positions.max() + 1}
         if crossing:
-            stored |= read_image(self._checkpoint, inputs, tree, frames[0])
+            stored |= read_image(self._loaded, inputs, prefill, frames[0])
         else:
             images = {"mm_encoder_outputs": {"image": _as_encoder_output(seen)}} if seen else {}
-            model.model(input_ids=inputs, position_ids=positions, use_cache=False, kv=tree, **images)
-        keys, values = (torch.stack(stores) for stores in zip(*tree.nodes.values(), strict=True))
+            model.model(input_ids=inputs, position_ids=positions, use_cache=False, kv=prefill, **images)
+        keys, values = (torch.stack(stores) for stores in zip(*prefill.nodes.values(), strict=True))
         require_finite(keys, values)
-        return stored | {"layers": torch.tensor(list(tree.nodes)), "keys": keys, "values": values}
+        return stored | {"layers": torch.tensor(list(prefill.nodes)), "keys": keys, "values": values}
 
     def _frames(self, prompt: Prompt) -> list[Tensors]:
         frames = prompt.request.frames
@@ -109,28 +107,28 @@ class Prefixes:
             log.info("Encoding frame %d of %d", len(seen) + 1, len(frames))
             seen.append(self._cached(frame.id, partial(self._see, frame)))
             if len(seen) == 1:  # Refuse too many frames now, not after encoding them all.
-                self._checkpoint.check_length(prompt, len(prompt.tokens) + len(frames) * (len(seen[0]["tokens"]) - 1))
+                self._loaded.check_length(prompt, len(prompt.tokens) + len(frames) * (len(seen[0]["tokens"]) - 1))
         return seen
 
     def _positions(self, inputs: Tensor, seen: list[Tensors]) -> Tensor:
-        if not (seen and self._checkpoint.family.grid_positions):
+        if not (seen and self._loaded.family.grid_positions):
             return torch.arange(inputs.shape[1], device=inputs.device)[None]
-        positions: Tensor = self._checkpoint.model.model.get_rope_index(
+        positions: Tensor = self._loaded.model.model.get_rope_index(
             inputs,
-            mm_token_type_ids=inputs.eq(self._checkpoint.processor.image_token_id).int(),
+            mm_token_type_ids=inputs.eq(self._loaded.processor.image_token_id).int(),
             image_grid_thw=torch.cat([image["grid"] for image in seen]),
         )[0]
         return positions
 
     def _see(self, frame: Frame) -> Tensors:
         """One frame through the vision tower. Alone, it stays in the CPU's cache and can be reused."""
-        model, processor = self._checkpoint.model, self._checkpoint.processor
+        model, processor = self._loaded.model, self._loaded.processor
         inputs = processor(
             text=processor.image_token,
             images=[frame.image],
             add_special_tokens=False,
             return_tensors="pt",
-            **self._checkpoint.family.image_options,
+            **self._loaded.family.image_options,
         ).to(model.device)
         grid = {"image_grid_thw": inputs["image_grid_thw"]} if "image_grid_thw" in inputs else {}
         output = model.model.get_image_features(inputs["pixel_values"], return_dict=True, **grid)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Cameras, Floats, Lens
+from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics
 from spatioroute.scenes.check.pairs import Agreement, Pairs
 from spatioroute.scenes.frames import Source
 
@@ -59,7 +59,7 @@ class _Reading:
         poses[:, :3, 3] *= self.pose_unit
         return np.asarray(poses)
 
-    def lens(self, given: Lens) -> Lens:
+    def lens(self, given: Intrinsics) -> Intrinsics:
         return given.centred() if self.centred else given
 
 
@@ -67,16 +67,16 @@ def as_they_agree(cameras: Cameras, frames: Source) -> tuple[Cameras, list[str]]
     """The cameras in our conventions, and what had to be read differently."""
     if not (pairs := Pairs(cameras)):
         if cameras.has_depth:
-            _require_inside(cameras.depth_lens, cameras.color_lens)
+            _require_inside(cameras.depth_intrinsics, cameras.color_intrinsics)
         return cameras, []
     reading = _Judge(cameras, pairs).best()
     if reading.changes:
         cameras = _reread(cameras, reading)
         pairs = Pairs(cameras)
-    lens = _color_lens(cameras, pairs, frames)
-    _require_inside(cameras.depth_lens, lens)
-    resized = ["colour intrinsics rescaled to the image's size"] if lens != cameras.color_lens else []
-    return replace(cameras, color_lens=lens), reading.changes + resized
+    lens = _color_intrinsics(cameras, pairs, frames)
+    _require_inside(cameras.depth_intrinsics, lens)
+    resized = ["colour intrinsics rescaled to the image's size"] if lens != cameras.color_intrinsics else []
+    return replace(cameras, color_intrinsics=lens), reading.changes + resized
 
 
 class _Judge:
@@ -110,12 +110,12 @@ class _Judge:
     def _readings(self) -> list[_Reading]:
         low, high = _ROOM_DEPTHS
         depth_units = [unit for unit in _DEPTH_UNITS if low <= unit * self._pairs.typical_depth <= high]
-        centrings = (False, True) if _is_off_centre(self._cameras.depth_lens) else (False,)
+        centrings = (False, True) if _is_off_centre(self._cameras.depth_intrinsics) else (False,)
         parts = product(_AXES, (False, True), centrings, (False, True), depth_units, _POSE_UNITS)
         return [_Reading(*part) for part in parts]
 
     def _agreement(self, reading: _Reading, zoom: float = 1, stretch: float = 1) -> Agreement:
-        motions, lens = self._pairs.motions(reading.poses(self._poses)), reading.lens(self._cameras.depth_lens)
+        motions, lens = self._pairs.motions(reading.poses(self._poses)), reading.lens(self._cameras.depth_intrinsics)
         return self._pairs.agreement(motions, lens.zoomed(zoom), reading.depth_unit * stretch, reading.along_ray)
 
     def _simplest(self, tied: list[_Reading], scores: dict[_Reading, Agreement]) -> _Reading:
@@ -177,17 +177,17 @@ def _contradicted(agreement: Agreement) -> bool:
     return agreement.agree + agreement.clash >= _LEAST_OVERLAP / _LEAST_AGREEMENT and not _fits(agreement)
 
 
-def _is_off_centre(lens: Lens) -> bool:
+def _is_off_centre(lens: Intrinsics) -> bool:
     return max(abs(place - 0.5) for place in lens.centre) > _OFF_CENTRE
 
 
-def _require_inside(*lenses: Lens) -> None:
+def _require_inside(*lenses: Intrinsics) -> None:
     if any(max(lens.centre) >= 1 for lens in lenses):
         raise SpatioRouteError("The intrinsics' centre is outside the image. Were the images resized?")
 
 
 def _reread(cameras: Cameras, reading: _Reading) -> Cameras:
-    lens, poses = reading.lens(cameras.depth_lens), cameras.poses.copy()
+    lens, poses = reading.lens(cameras.depth_intrinsics), cameras.poses.copy()
     poses[cameras.tracked] = reading.poses(poses[cameras.tracked])
 
     def depth(index: int) -> Floats | None:
@@ -196,11 +196,11 @@ def _reread(cameras: Cameras, reading: _Reading) -> Cameras:
         stretch = np.linalg.norm(lens.lift(np.ones(given.shape)), axis=2) if reading.along_ray else 1
         return np.asarray(given * reading.depth_unit / stretch, np.float32)
 
-    return replace(cameras, poses=poses, depth_lens=lens, depth=depth)
+    return replace(cameras, poses=poses, depth_intrinsics=lens, depth=depth)
 
 
-def _color_lens(cameras: Cameras, pairs: Pairs, frames: Source) -> Lens:
-    given = cameras.color_lens
+def _color_intrinsics(cameras: Cameras, pairs: Pairs, frames: Source) -> Intrinsics:
+    given = cameras.color_intrinsics
     lenses = [given, given.centred(), *(given.centred().zoomed(factor) for factor in _PROBES)]
     as_given, centred, *zoomed = pairs.likeness(cameras, frames, lenses)
     # An off-centre lens is right only for a cropped image, which is rarer than a resized one.

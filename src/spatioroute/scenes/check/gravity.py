@@ -90,7 +90,7 @@ def _normals(cameras: Cameras, index: int) -> Floats:
     """Of a frame's surfaces, in the world, facing the camera."""
     if (depth := cameras.depth(index)) is None:
         return np.empty((0, 3))
-    grid = cameras.depth_lens.lift(np.where(depth > 0, depth, np.nan), max(1, depth.shape[1] // 40))
+    grid = cameras.depth_intrinsics.lift(np.where(depth > 0, depth, np.nan), max(1, depth.shape[1] // 40))
     normals = np.cross(grid[2:, 1:-1] - grid[:-2, 1:-1], grid[1:-1, 2:] - grid[1:-1, :-2]).reshape(-1, 3)
     normals = normals[np.isfinite(normals).all(axis=1)]
     return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True) @ cameras.poses[index, :3, :3].T)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spatioroute.scenes.cameras import Cameras, Floats, Lens
+from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics
 from spatioroute.scenes.frames import Source
 
 _PAIRS = 12
@@ -58,37 +58,39 @@ class Pairs:
         """(pairs, 4, 4): from the first frame's camera to the second's."""
         return np.asarray(np.linalg.inv(poses[self.second]) @ poses[self.first])
 
-    def agreement(self, motions: Floats, lens: Lens, scale: float, along_ray: bool) -> Agreement:
+    def agreement(self, motions: Floats, intrinsics: Intrinsics, scale: float, along_ray: bool) -> Agreement:
         """`scale` takes depth to metres. `along_ray` is for depth that is the distance to the camera."""
-        error = self._compare(motions, lens, scale, along_ray)[2]
+        error = self._compare(motions, intrinsics, scale, along_ray)[2]
         total = np.count_nonzero(self._depths)
         closeness = np.exp(-(np.nan_to_num(error, nan=10) ** 2))
         return Agreement(*(float(points.sum() / total) for points in (closeness, error < -2, np.isfinite(error))))
 
-    def likeness(self, cameras: Cameras, frames: Source, lenses: list[Lens]) -> list[float]:
+    def likeness(self, cameras: Cameras, frames: Source, lenses: list[Intrinsics]) -> list[float]:
         """For each colour lens, how alike the same points look in both frames, as a correlation."""
-        before, after, error = self._compare(self.motions(cameras.poses), cameras.depth_lens, 1, False)
+        before, after, error = self._compare(self.motions(cameras.poses), cameras.depth_intrinsics, 1, False)
         images = frames.read(sorted(set(self.first)), _GRID[1])
         grey = {i: _resampled(np.asarray(images[i].convert("L"), np.float32) + 1) for i in images}
         blank = np.zeros(_GRID, np.float32)
         first, second = (np.array([grey.get(i, blank) for i in side]) for side in (self.first, self.second))
         found = []
-        for lens in lenses:
-            a, b = _at(first, lens.project(before)), _at(second, lens.project(after))
+        for intrinsics in lenses:
+            a, b = _at(first, intrinsics.project(before)), _at(second, intrinsics.project(after))
             both = (np.abs(error) < 1) & (a > 0) & (b > 0)
             # Each frame's own mean goes, since the exposure changes.
             a, b = (both * (v - ((v * both).sum(1) / np.maximum(both.sum(1), 1))[:, None]) for v in (a, b))
             found.append(float((a * b).sum() / max(np.sqrt((a**2).sum() * (b**2).sum()), 1)))
         return found
 
-    def _compare(self, motions: Floats, lens: Lens, scale: float, along_ray: bool) -> tuple[Floats, Floats, Floats]:
+    def _compare(
+        self, motions: Floats, intrinsics: Intrinsics, scale: float, along_ray: bool
+    ) -> tuple[Floats, Floats, Floats]:
         """The points in each camera, and how far beyond the second's surface they lie, in tolerances."""
-        rays = np.column_stack([(self._pixels - lens.centre) / lens.focal, np.ones(len(self._pixels))])
+        rays = np.column_stack([(self._pixels - intrinsics.centre) / intrinsics.focal, np.ones(len(self._pixels))])
         if along_ray:
             rays /= np.linalg.norm(rays, axis=1, keepdims=True)
         before = rays * self._depths[..., None] * scale
         after = before @ motions[:, :3, :3].transpose(0, 2, 1) + motions[:, None, :3, 3]
-        seen = _at(self._seen, lens.project(after)) * scale
+        seen = _at(self._seen, intrinsics.project(after)) * scale
         expected = np.linalg.norm(after, axis=2) if along_ray else after[..., 2]
         seen = np.where((seen > 0) & (self._depths > 0), seen, np.nan)
         return before, after, (expected - seen) / (_TOLERANCE * seen)

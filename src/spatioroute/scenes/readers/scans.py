@@ -13,7 +13,7 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_json, read_text
-from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Lens, checked_poses, to_metres
+from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Intrinsics, checked_poses, to_metres
 from spatioroute.scenes.frames import Stills
 from spatioroute.scenes.readers.folders import IMAGES, listing, number_in
 
@@ -77,7 +77,9 @@ def read_posed_images(folder: Path) -> Scan:
     poses = [path for path in listing(folder, {".txt"}) if path.stem.isdigit()]
     colors, depths, k = listing(folder, {".jpg"}), listing(folder, {".png"}), _matrix(folder / "intrinsic.txt")
     frames, cameras = _join(folder, colors, depths, poses, (k, k))
-    return frames, aligned(replace(cameras, depth_lens=cameras.color_lens), folder / f"{folder.resolve().name}.txt")
+    return frames, aligned(
+        replace(cameras, depth_intrinsics=cameras.color_intrinsics), folder / f"{folder.resolve().name}.txt"
+    )
 
 
 def read_flat(folder: Path) -> Scan:
@@ -193,9 +195,11 @@ def _cameras(
         log.warning("%s: %d of %d frames have no depth; geometry skips them.", folder.name, missing, len(depths))
     frames = Stills(colors)
     try:
-        color_lens = Lens.of(intrinsics[0], frames.size)
-        depth_lens = color_lens if first is None else Lens.of(intrinsics[1], (first.shape[1], first.shape[0]))
-        return frames, Cameras(checked_poses(poses), color_lens, depth_lens, depth)
+        color_intrinsics = Intrinsics.of(intrinsics[0], frames.size)
+        depth_intrinsics = (
+            color_intrinsics if first is None else Intrinsics.of(intrinsics[1], (first.shape[1], first.shape[0]))
+        )
+        return frames, Cameras(checked_poses(poses), color_intrinsics, depth_intrinsics, depth)
     except SpatioRouteError as error:
         raise SpatioRouteError(f"{folder}: {error}") from error
 

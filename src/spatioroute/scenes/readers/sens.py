@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Cameras, Floats, Lens, checked_poses, to_metres
+from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics, checked_poses, to_metres
 from spatioroute.scenes.frames import MAX_PIXELS, Stills
 from spatioroute.scenes.readers.scans import aligned, companions
 
@@ -26,7 +26,7 @@ _RAW = 0
 def read_sens(path: Path) -> tuple[Stills, Cameras]:
     sens = _Sens(path)
     try:
-        lenses = Lens.of(sens.matrices[0], sens.color_size), Lens.of(sens.matrices[2], sens.depth_size)
+        lenses = Intrinsics.of(sens.matrices[0], sens.color_size), Intrinsics.of(sens.matrices[2], sens.depth_size)
         cameras = Cameras(checked_poses(np.reshape(sens.poses, (-1, 4, 4))), *lenses, sens.depth)
     except SpatioRouteError as error:
         raise SpatioRouteError(f"{path}: {error}") from error

@@ -35,7 +35,7 @@ class Prompt:
         return int(digest(self.request.seed, self.tokens, [frame.id for frame in self.request.frames])[:15], 16)
 
 
-class Checkpoint:
+class LoadedModel:
     def __init__(self, name: str, device: str | None = None, precision: Precision = "auto") -> None:
         self.name = name
         config = pretrained(transformers.AutoConfig, name)
