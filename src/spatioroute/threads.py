@@ -1,6 +1,6 @@
 """Blocking work that its caller can give up on.
 
-A call that is cancelled sets a flag in its context. Whatever waits or loops on its behalf checks that flag.
+Each call carries a test, in its context, of whether it is still wanted. Whatever waits or loops for it asks that.
 """
 
 import asyncio
@@ -9,14 +9,14 @@ import contextvars
 import threading
 from collections.abc import Callable, Iterator
 from concurrent import futures
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from spatioroute.errors import SetupError
 
 T = TypeVar("T")
 
-_POLL_SECONDS = 0.1
-_flags: contextvars.ContextVar[tuple[futures.Future[None], ...]] = contextvars.ContextVar("cancel_flags", default=())
+_POLL_SECONDS = 0.25
+cancelled: contextvars.ContextVar[Callable[[], bool]] = contextvars.ContextVar("cancelled", default=lambda: False)
 
 
 class CancelledError(SetupError):
@@ -25,20 +25,20 @@ class CancelledError(SetupError):
 
 
 def check_cancelled() -> None:
-    if any(flag.done() for flag in _flags.get()):
+    if cancelled.get()():
         raise CancelledError
 
 
 @contextlib.contextmanager
 def cancelling() -> Iterator[None]:
-    """Whatever was started inside, and is still running when the block is left, is cancelled."""
-    flag: futures.Future[None] = futures.Future()
-    token = _flags.set((*_flags.get(), flag))
+    """Whatever was started inside, and is still running when the block is left, is cancelled. Ctrl-C leaves it too."""
+    left, outer = threading.Event(), cancelled.get()
+    token = cancelled.set(lambda: left.is_set() or outer())
     try:
         yield
     finally:
-        flag.set_result(None)
-        _flags.reset(token)
+        left.set()
+        cancelled.reset(token)
 
 
 def start(work: Callable[[], T]) -> futures.Future[T]:
@@ -57,11 +57,15 @@ def start(work: Callable[[], T]) -> futures.Future[T]:
 
 
 def result_of(future: futures.Future[T]) -> T:
-    either: list[futures.Future[Any]] = [future, *_flags.get()]
-    futures.wait(either, return_when=futures.FIRST_COMPLETED)
-    if not future.done():
-        raise CancelledError
+    while not futures.wait([future], _POLL_SECONDS).done:
+        check_cancelled()
     return future.result()
+
+
+def abandonable(work: Callable[[], T]) -> T:
+    """For work that cannot be stopped, such as a request: if the call is cancelled, it is left to end alone."""
+    with cancelling():
+        return result_of(start(work))
 
 
 async def in_thread(work: Callable[[], T]) -> T:

@@ -1,6 +1,7 @@
 """What goes into the engine, and what comes out."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal
 
 from spatioroute.scenes.frames import Frame
@@ -19,6 +20,7 @@ class Request:
     temperature: float = 0
     seed: int = 0
     stop: tuple[str, ...] = ()
+    cancelled: Callable[[], bool] = field(default=lambda: False, compare=False)  # Its row then leaves the batch.
 
     @property
     def frames(self) -> list[Frame]:

@@ -1,10 +1,8 @@
 """Which models to use, and how. Importing this loads nothing heavy."""
 
-from typing import Literal
-
 from pydantic import BaseModel, ConfigDict, Field
 
-Precision = Literal["auto", "fp32", "bf16", "fp16", "8bit", "4bit"]
+from spatioroute.models.runtime import Precision
 
 # Each role's default model on a GPU, and on a CPU.
 DEFAULTS = {

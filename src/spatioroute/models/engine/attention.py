@@ -12,11 +12,13 @@ from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from spatioroute.errors import SetupError
 from spatioroute.models.engine.trie import Trie
 
 NAME = "spatioroute"
 Layers = dict[int, tuple[Tensor, Tensor]]
 
+_UNSUPPORTED = "Its answers would be wrong. Install the version of transformers that spatioroute-agent declares."
 _BLOCK = 128  # Queries a block. A block reads only the keys that one of its queries can see.
 _SCORES = 2**20  # Scores a matrix product, so that they stay in the CPU's cache.
 _GROWTH = 32  # Tokens reserved at a time for each row.
@@ -119,6 +121,16 @@ class DecodeCache:
         return result.view(heads, query.shape[1], -1, width).transpose(0, 1).reshape(query.shape[1], -1, width)
 
 
+def require_in_use(model: Any, name: str) -> None:
+    """Runs one token, and checks that every self-attention layer went through our cache."""
+    config, prefill = model.config.get_text_config(), PrefillCache({}, Trie.of([[0]]), model.device, False)
+    prefill.advance(1, model.dtype)
+    zero = torch.zeros(1, 1, dtype=torch.long, device=model.device)
+    model.get_decoder()(input_ids=zero, position_ids=zero, use_cache=False, kv=prefill)
+    if len(prefill.nodes) != config.num_hidden_layers - len(getattr(config, "cross_attention_layers", ())):
+        raise SetupError(f"The layers of {name} do not use our attention. {_UNSUPPORTED}")
+
+
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, bf16_scores: bool) -> Tensor:
     """`bf16_scores` keeps scores in bf16, which is over twice as fast on a CPU as the fused kernel."""
     if not bf16_scores:
@@ -144,7 +156,9 @@ def _forward(
     kv: PrefillCache | DecodeCache | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    if kv is not None and getattr(module, "is_causal", False):
+    if getattr(module, "is_causal", False):
+        if kv is None:  # transformers builds no mask for an attention function that it does not know.
+            raise SetupError(f"A causal layer was called without its cache. {_UNSUPPORTED}")
         return kv.attend(module.layer_idx, query[0], key[0], value[0], scaling)[None], None
     # A vision tower, or cross-attention to an image: no order, and nothing to keep.
     bf16_scores = query.device.type == "cpu" and query.dtype == torch.bfloat16

@@ -1,30 +1,31 @@
 """The local engine: requests in, completions out."""
 
 import logging
-import threading
 from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
 
+from spatioroute.cache import Cache
 from spatioroute.errors import SpatioRouteError
 from spatioroute.models.engine import plain
 from spatioroute.models.engine.decode import Job, decode
 from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.engine.prefix import Prefix, Prefixes
 from spatioroute.models.request import Completion, Request
+from spatioroute.models.runtime import Precision
 from spatioroute.models.runtime.hardware import is_out_of_memory, spare_bytes
-from spatioroute.models.settings import Precision
 
 log = logging.getLogger(__name__)
 Outcome = Completion | SpatioRouteError
 
 
 class Engine:
-    def __init__(self, name: str, device: str | None = None, precision: Precision = "auto") -> None:
+    def __init__(
+        self, name: str, device: str | None = None, precision: Precision = "auto", cache: Cache | None = None
+    ) -> None:
         self.loaded = LoadedModel(name, device, precision)
-        self._prefixes = Prefixes(self.loaded) if self.loaded.family.shared else None
-        self._lock = threading.Lock()
+        self._prefixes = Prefixes(self.loaded, cache or Cache()) if self.loaded.family.shared else None
         if self._prefixes is None:
             log.warning("%s runs on the slower path: plain `generate`, a question at a time.", name)
 
@@ -32,7 +33,7 @@ class Engine:
         """Answers the requests together. One that is at fault gets its error, and spoils no other."""
         outcomes: dict[int, Outcome] = {}
         groups: dict[object, dict[int, Prompt]] = defaultdict(dict)
-        with self._lock, torch.inference_mode():
+        with torch.inference_mode():
             for index, request in enumerate(requests):
                 try:
                     prompt = self.loaded.prompt(request)

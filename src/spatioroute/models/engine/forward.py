@@ -9,6 +9,7 @@ from torch import Tensor
 from spatioroute.models.engine.attention import DecodeCache, Layers, PrefillCache
 from spatioroute.models.engine.loaded import LoadedModel
 from spatioroute.models.engine.trie import Trie
+from spatioroute.threads import check_cancelled
 
 _CHUNK = 2048  # Trie nodes a call: enough to keep the matrix products efficient, and activations small.
 
@@ -23,6 +24,7 @@ def read_text(
     loaded: LoadedModel, kv: PrefillCache | DecodeCache, tokens: list[int], positions: Tensor, image: Any
 ) -> Any:
     """The last hidden state of each token. Positions are explicit, so Qwen-VL's `rope_deltas` is never used."""
+    check_cancelled()
     model = loaded.model
     inputs = torch.tensor([tokens], device=model.device)
     output = model.get_decoder()(input_ids=inputs, position_ids=positions[None], use_cache=False, cache=image, kv=kv)

@@ -12,10 +12,10 @@ from spatioroute.models.engine import attention
 from spatioroute.models.engine.families import family_of, mosaic
 from spatioroute.models.replies import THINKING_TOKENS, split_thoughts
 from spatioroute.models.request import Completion, Request, Turn
+from spatioroute.models.runtime import Precision
 from spatioroute.models.runtime.hub import revision
 from spatioroute.models.runtime.internals import speed_up
 from spatioroute.models.runtime.loading import load_model, pretrained
-from spatioroute.models.settings import Precision
 from spatioroute.scenes.frames import Frame
 
 
@@ -50,6 +50,7 @@ class LoadedModel:
         self.model = load_model(kind, name, device, precision, **options)
         if self.family.shared:
             speed_up(self.model)
+            attention.require_in_use(self.model, name)
         self.context = getattr(config.get_text_config(), "max_position_embeddings", None)
         ends = self.model.generation_config.eos_token_id or self.tokenizer.eos_token_id
         self.end_tokens = frozenset([ends] if isinstance(ends, int) else ends)
@@ -85,7 +86,11 @@ class LoadedModel:
             )
 
     def finished(self, prompt: Prompt, tokens: list[int]) -> bool:
-        if tokens[-1] in self.end_tokens or len(tokens) >= self._allowance(prompt, tokens):
+        if (
+            tokens[-1] in self.end_tokens
+            or len(tokens) >= self._allowance(prompt, tokens)
+            or prompt.request.cancelled()
+        ):
             return True
         return bool(prompt.request.stop) and self.completion(prompt, tokens, 0).finish == "stop"
 

@@ -1,7 +1,6 @@
 """Encodes what questions share (a scene, or the router's demonstrations) once, and keeps it."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -10,19 +9,18 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from spatioroute.cache import DiskCache, Memo, digest
+from spatioroute.cache import Cache, Codec, digest
 from spatioroute.models.engine.attention import Layers
 from spatioroute.models.engine.cross import ImageCache, read_image
 from spatioroute.models.engine.forward import new_prefill
 from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.engine.trie import Trie
-from spatioroute.models.runtime.hardware import require_finite
+from spatioroute.models.runtime.hardware import require_finite, spare_bytes
 from spatioroute.scenes.frames import Frame
+from spatioroute.threads import check_cancelled
 
 log = logging.getLogger(__name__)
 Tensors = dict[str, Tensor]
-
-_MEMORY_BYTES = 192 * 2**20
 
 
 @dataclass(frozen=True)
@@ -36,15 +34,15 @@ class Prefix:
 class Prefixes:
     """Prefixes, and the frames in them, cached in memory and on disk by content."""
 
-    def __init__(self, loaded: LoadedModel) -> None:
-        self._loaded = loaded
+    def __init__(self, loaded: LoadedModel, cache: Cache) -> None:
+        self._loaded, device = loaded, loaded.model.device
         self._image_token = loaded.processor.image_token_id if loaded.sees else None
-        on_gpu = loaded.model.device.type == "cuda"
-        self._memory: Memo[Tensors] = Memo(
-            torch.cuda.mem_get_info(loaded.model.device)[0] // 5 if on_gpu else _MEMORY_BYTES,
-            lambda tensors: sum(tensor.nbytes for tensor in tensors.values()),
+        self._on_gpu = device.type == "cuda"
+        # Tensors on a GPU count against its memory, not the host's.
+        self._cache = Cache(cache.disk.folder, spare_bytes(device) * 2 // 5) if self._on_gpu else cache
+        self._codec: Codec[Tensors] = Codec(
+            safetensors.torch.save, lambda data: {k: v.to(device) for k, v in safetensors.torch.load(data).items()}
         )
-        self._disk = DiskCache()
 
     def split(self, prompt: Prompt) -> int:
         """Where the prefix ends: after the last image or, with none, after the last turn but one."""
@@ -59,24 +57,13 @@ class Prefixes:
         if not self.split(prompt):
             return Prefix({}, 0, 0)
         # A GPU model's prefix is hundreds of megabytes, and cheap to make again from its cached frames.
-        remember = self._memory.get if self._loaded.model.device.type == "cuda" else self._cached
-        stored = remember(self.key(prompt), lambda: self._encode(prompt))
+        codec = None if self._on_gpu else self._codec
+        stored = self._cache.get((self._loaded.identity, self.key(prompt)), partial(self._encode, prompt), codec)
         layers = dict(zip(stored["layers"].tolist(), zip(stored["keys"], stored["values"], strict=True), strict=True))
         image = (
             ImageCache(self._loaded, stored["image_keys"], stored["image_values"]) if "image_keys" in stored else None
         )
         return Prefix(layers, stored["keys"].shape[2], int(stored["next_position"]), image)
-
-    def _cached(self, name: str, build: Callable[[], Tensors]) -> Tensors:
-        def load() -> Tensors:
-            key = digest(self._loaded.identity, name)
-            if (data := self._disk.load(key)) is not None:
-                return {k: v.to(self._loaded.model.device) for k, v in safetensors.torch.load(data).items()}
-            tensors = build()
-            self._disk.store(key, safetensors.torch.save(tensors))
-            return tensors
-
-        return self._memory.get(name, load)
 
     def _encode(self, prompt: Prompt) -> Tensors:
         model, frames = self._loaded.model, prompt.request.frames
@@ -104,8 +91,9 @@ class Prefixes:
         frames = prompt.request.frames
         seen: list[Tensors] = []
         for frame in frames:
+            check_cancelled()
             log.info("Encoding frame %d of %d", len(seen) + 1, len(frames))
-            seen.append(self._cached(frame.id, partial(self._see, frame)))
+            seen.append(self._cache.get((self._loaded.identity, frame.id), partial(self._see, frame), self._codec))
             if len(seen) == 1:  # Refuse too many frames now, not after encoding them all.
                 self._loaded.check_length(prompt, len(prompt.tokens) + len(frames) * (len(seen[0]["tokens"]) - 1))
         return seen

@@ -1,30 +1,15 @@
 """Picks the device, and the fastest precision that it really has."""
 
 import logging
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
 from spatioroute.errors import SetupError
-from spatioroute.models.settings import Precision
+from spatioroute.models.runtime import Precision
 
 log = logging.getLogger(__name__)
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-
-
-T = TypeVar("T")
-_cpu_thread = ThreadPoolExecutor(1, "spatioroute-cpu")
-
-
-def on_steady_thread(device: str | None, work: Callable[[], T]) -> T:
-    """Sends other threads' CPU work to one thread. Each would start an OpenMP pool, and two halve the speed."""
-    if threading.current_thread() is threading.main_thread() or pick_device(device).type != "cpu":
-        return work()
-    return _cpu_thread.submit(work).result()
 
 
 def pick_device(name: str | None = None) -> torch.device:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import huggingface_hub
 
 from spatioroute.cache import digest
 from spatioroute.errors import SetupError
+from spatioroute.threads import abandonable
 
 log = logging.getLogger(__name__)
 
@@ -55,12 +57,12 @@ def fetch(name: str) -> Path:
 
 
 def _download(name: str, commit: str, patterns: list[str]) -> None:
-    """A file at a time, on this thread. `snapshot_download` fetches in a pool, which Ctrl-C has to wait for."""
+    """A file at a time. `snapshot_download` fetches in a pool, which Ctrl-C has to wait for."""
     listed = huggingface_hub.snapshot_download(
         name, revision=commit, allow_patterns=patterns, ignore_patterns=["*/*"], dry_run=True
     )
     for file in listed:
-        huggingface_hub.hf_hub_download(name, file.filename, revision=commit)
+        abandonable(partial(huggingface_hub.hf_hub_download, name, file.filename, revision=commit))
 
 
 def _has_weights(folder: Path) -> bool:

@@ -1,7 +1,8 @@
-"""Cheaper layers with the same maths."""
+"""All use of torch's and transformers' private APIs: cheaper layers with the same maths, and leaner loading."""
 
 import ctypes
 import sys
+from functools import cache
 from typing import Any
 
 import torch
@@ -47,9 +48,24 @@ class PatchProjection(nn.Module):
         return nn.functional.linear(patches.flatten(1), self.weight.flatten(1), self.bias)
 
 
+def class_for(kind: Any, config: Any) -> Any:
+    """The model class that an Auto class would pick, or None."""
+    return getattr(kind, "_model_mapping", {}).get(type(config), None)
+
+
+@cache
+def _can_pack() -> bool:
+    """Whether this torch's oneDNN operators are there, and agree with `nn.Linear`. Without them it is only slower."""
+    linear, x = nn.Linear(32, 32, dtype=torch.bfloat16), torch.ones(2, 32, dtype=torch.bfloat16)
+    try:
+        supported = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        return bool(supported and PackedLinear(linear)(x).allclose(linear(x), atol=0.1))
+    except (AttributeError, RuntimeError):
+        return False
+
+
 def speed_up(model: Any) -> None:
-    pack = model.device.type == "cpu" and model.dtype == torch.bfloat16
-    pack = pack and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    pack = model.device.type == "cpu" and model.dtype == torch.bfloat16 and _can_pack()
     for name in [name for name, _ in model.named_modules()]:  # By name, so each old weight is freed at once.
         module = model.get_submodule(name)
         if pack and type(module) is nn.Linear:

@@ -1,7 +1,6 @@
 """Loads transformers models and processors."""
 
 import logging
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,12 @@ from transformers import AutoConfig, BitsAndBytesConfig, GenerationConfig
 from transformers.utils.logging import set_tqdm_hook
 
 from spatioroute.errors import SetupError, require
+from spatioroute.models.runtime import Precision
 from spatioroute.models.runtime.hardware import is_out_of_memory, pick_device, pick_dtype, precision_name
 from spatioroute.models.runtime.hub import fetch, obtaining
-from spatioroute.models.settings import Precision
+from spatioroute.models.runtime.internals import class_for
 
 log = logging.getLogger(__name__)
-
-_loading = threading.Lock()  # transformers changes torch's default dtype while it loads.
 
 
 def pretrained(kind: Any, name: str, **options: Any) -> Any:
@@ -33,7 +31,7 @@ def load_model(kind: Any, name: str, device: str | None, precision: Precision, *
     if precision in ("4bit", "8bit"):
         options["quantization_config"] = _quantization(precision, options["dtype"], _outside_decoder(kind, folder))
     log.info("Loading %s (%s, %s)", name, place, precision_name(place, precision), extra={"keep": True})
-    with obtaining(name), _loading:
+    with obtaining(name):
         shown = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
         try:
             model = _read(kind, folder, options) if place.type == "cpu" else kind.from_pretrained(folder, **options)
@@ -53,11 +51,11 @@ def load_model(kind: Any, name: str, device: str | None, precision: Precision, *
 def _read(kind: Any, folder: Path, options: dict[str, Any]) -> Any:
     """transformers maps the whole file while it converts it, which for fp32 to bf16 triples the memory needed."""
     config, file = AutoConfig.from_pretrained(folder), folder / "model.safetensors"
-    if not file.exists() or config.dtype == options["dtype"] or type(config) not in kind._model_mapping:
+    if not file.exists() or config.dtype == options["dtype"] or not class_for(kind, config):
         return kind.from_pretrained(folder, **options)
     with safe_open(file, "pt", backend="pread") as stored:
         slices = {key: stored.get_slice(key) for key in stored.keys()}  # noqa: SIM118
-        model = kind._model_mapping[type(config)].from_pretrained(None, config=config, state_dict=slices, **options)
+        model = class_for(kind, config).from_pretrained(None, config=config, state_dict=slices, **options)
     if (folder / "generation_config.json").exists():
         model.generation_config = GenerationConfig.from_pretrained(folder)
     return model
