@@ -1,15 +1,16 @@
-"""Bounded caches: one in memory, and one on disk that processes share."""
+"""The one cache: recent values in memory, and the costly ones on disk, where processes share them."""
 
 import contextlib
 import logging
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 from weakref import WeakValueDictionary
 
+import cachetools
 import numpy as np
 import platformdirs
 import safetensors.numpy
@@ -18,12 +19,15 @@ from numpy.typing import NDArray
 
 from spatioroute.errors import SetupError
 from spatioroute.files import write_atomically
+from spatioroute.threads import holding
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 Arrays = dict[str, NDArray[Any]]
 
 FORMAT = 1
+MEMORY_BYTES = 384 * 2**20
+_LEAST_BYTES = 2**19  # What a value counts for if it is smaller, or does not say how large it is.
 _CHECKSUM_BYTES = 16
 
 
@@ -37,47 +41,64 @@ def digest(*parts: object) -> str:
     return hashed.hexdigest()
 
 
-class Memo(Generic[T]):
-    """Keeps the most recently used values, up to a total weight. The newest always stays."""
+@dataclass(frozen=True)
+class Codec(Generic[T]):
+    """How a value is kept on disk."""
 
-    def __init__(self, capacity: int, weigh: Callable[[T], int] = lambda _: 1) -> None:
-        self._capacity, self._weigh = capacity, weigh
-        self._values: OrderedDict[Hashable, T] = OrderedDict()
-        self._weight = 0
-        self._lock = threading.Lock()
+    dump: Callable[[T], bytes]
+    load: Callable[[bytes], T]
+
+
+ARRAYS: Codec[Arrays] = Codec(
+    lambda arrays: safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()}),
+    safetensors.numpy.load,
+)
+
+
+class Cache:
+    """`folder` defaults to SPATIOROUTE_CACHE, or the user's cache folder. The least recently used values go first."""
+
+    def __init__(self, folder: str | Path | None = None, memory_bytes: int = MEMORY_BYTES) -> None:
+        self.disk = Disk(folder)
+        self._values = cachetools.LRUCache[Hashable, Any](memory_bytes, lambda value: min(_size(value), memory_bytes))
         self._building: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
+        self._lock = threading.Lock()
 
-    def peek(self, key: Hashable) -> T | None:
+    def get(self, key: Hashable, build: Callable[[], T], codec: Codec[T] | None = None) -> T:
+        """With a `codec` it is kept on disk too, and the key must then name the content alone.
+
+        Threads that want the same value wait for one build; those that want others do not.
+        """
         with self._lock:
             if key in self._values:
-                self._values.move_to_end(key)
-            return self._values.get(key)
-
-    def get(self, key: Hashable, build: Callable[[], T]) -> T:
-        """Threads that want the same value wait for one build; those that want others do not."""
-        if (value := self.peek(key)) is not None:
-            return value
-        with self._lock:
+                return cast(T, self._values[key])
             turn = self._building.setdefault(key, threading.Semaphore())
-        with turn:
-            if (value := self.peek(key)) is None:
-                self._put(key, value := build())
+        with holding(turn):
+            with self._lock:
+                if key in self._values:
+                    return cast(T, self._values[key])
+            if codec and (stored := self.disk.load(digest(key))) is not None:
+                value = codec.load(stored)
+            else:
+                value = build()
+                if codec:
+                    self.disk.store(digest(key), codec.dump(value))
+            with self._lock:
+                self._values[key] = value
             return value
 
-    def _put(self, key: Hashable, value: T) -> None:
-        with self._lock:
-            self._values[key] = value
-            self._weight += self._weigh(value)
-            while self._weight > self._capacity and len(self._values) > 1:
-                self._weight -= self._weigh(self._values.popitem(last=False)[1])
+
+def _size(value: Any) -> int:
+    parts = value.values() if isinstance(value, dict) else [value]
+    return max(sum(getattr(part, "nbytes", 0) for part in parts), _LEAST_BYTES)
 
 
-class DiskCache:
+class Disk:
     """Checksummed entries under a size cap. A damaged or missing entry is a miss, never an error."""
 
-    def __init__(self) -> None:
-        root = os.environ.get("SPATIOROUTE_CACHE") or platformdirs.user_cache_dir("spatioroute")
-        self.folder = Path(root).expanduser()
+    def __init__(self, folder: str | Path | None = None) -> None:
+        folder = folder or os.environ.get("SPATIOROUTE_CACHE") or platformdirs.user_cache_dir("spatioroute")
+        self.folder = Path(folder).expanduser()
         try:
             self.capacity = int(float(os.environ.get("SPATIOROUTE_CACHE_GB") or 4) * 2**30)
         except ValueError as error:
@@ -108,13 +129,6 @@ class DiskCache:
         self._room -= len(data)
         if self._room <= 0:
             self._evict()
-
-    def arrays(self, key: str, build: Callable[..., Arrays]) -> Arrays:
-        if (data := self.load(key)) is not None:
-            return safetensors.numpy.load(data)
-        arrays = {name: np.ascontiguousarray(array) for name, array in build().items()}
-        self.store(key, safetensors.numpy.save(arrays))
-        return arrays
 
     def entries(self) -> list[tuple[float, int, Path]]:
         """(last use, bytes, path) of each entry, oldest first."""

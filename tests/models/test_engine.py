@@ -144,6 +144,38 @@ def test_bf16_stays_close_to_fp32(tiny, family):
     assert torch.cosine_similarity(*logits).item() > 0.99
 
 
+@pytest.mark.parametrize("family", SHARED)
+def test_bf16_decode_steps_follow_fp32_on_the_same_tokens(tiny, family, monkeypatch):
+    """Both are made to write the same tokens, so that each step's logits can be compared, row by row."""
+    requests, steps = (
+        [asking(noise(0, (64, 96), 2), text, length) for text, length in zip(QUESTIONS, (4, 40, 9, 36), strict=True)],
+        {},
+    )
+    monkeypatch.setattr("spatioroute.models.engine.decode._SPARE_TOKENS", 0)
+
+    def steer(seen, logits):
+        seen.append(logits.float().clone())
+        return logits.index_fill(-1, torch.tensor([7 * len(seen) % 250]), 1e4)
+
+    for precision in ("fp32", "bf16"):
+        engine, seen = Engine(tiny(family), "cpu", precision), steps.setdefault(precision, [])
+        engine.loaded.model.lm_head.register_forward_hook(lambda _, __, logits, seen=seen: steer(seen, logits))
+        engine.complete(requests)
+    assert [len(step) for step in steps["bf16"]] == [4] * 4 + [3] * 5 + [2] * 27 + [1] * 4
+    assert torch.cosine_similarity(*(torch.cat(seen) for seen in steps.values())).min() > 0.99
+
+
+def test_a_model_that_does_not_take_our_attention_is_refused(tiny, monkeypatch):
+    monkeypatch.setattr("spatioroute.models.engine.attention.NAME", "sdpa")
+    with pytest.raises(SpatioRouteError, match="do not use our attention"):
+        Engine(tiny("smolvlm"))
+
+
+def test_a_causal_layer_never_runs_unmasked(tiny):
+    with pytest.raises(SpatioRouteError, match="without its cache"):
+        Engine(tiny("qwen2")).loaded.model(input_ids=torch.tensor([[1, 2]]))
+
+
 @pytest.mark.parametrize("family", [*SHARED, "llava"])
 def test_control_tokens_in_a_question_stay_text(tiny, family):
     engine, frames = Engine(tiny(family)), noise(0, (64, 64), 1)

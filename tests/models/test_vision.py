@@ -5,7 +5,7 @@ import pytest
 import torch
 import transformers as tf
 
-from spatioroute import Scene, SpatioRouteError
+from spatioroute import Cache, Scene, SpatioRouteError
 from spatioroute.models.settings import Settings
 from spatioroute.models.vision.depth import DepthModel
 from spatioroute.models.vision.detector import Detector
@@ -33,7 +33,7 @@ def test_owlv2_equals_its_own_forward_pass(tmp_path):
     processor = tf.Owlv2Processor(
         tf.Owlv2ImageProcessor(size={"height": 64, "width": 64}), tokenizer(model_max_length=32)
     )
-    found = Detector(Settings(detector=saved(tmp_path, model, processor), device="cpu"))(PICTURE, ["sofa"])
+    found = Detector(Settings(detector=saved(tmp_path, model, processor), device="cpu"), Cache())(PICTURE, ["sofa"])
     with torch.no_grad():
         output = model(**processor(text=["a photo of a sofa"], images=PICTURE, return_tensors="pt"))
     (expected,) = processor.post_process_grounded_object_detection(output, threshold=0, target_sizes=[(480, 640)])
@@ -73,14 +73,14 @@ def test_grounding_dino_scores_each_name(tmp_path):
         tf.GroundingDinoForObjectDetection(config),
         tf.GroundingDinoProcessor(images, tf.BertTokenizer(vocab=words)),
     )
-    found = Detector(Settings(detector=folder))(PICTURE, ["sofa", "trash can"])
+    found = Detector(Settings(detector=folder), Cache())(PICTURE, ["sofa", "trash can"])
     assert found.scores.shape == (6, 2) and found.boxes.shape == (6, 4)
     assert np.isfinite(found.scores).all()
 
 
 @pytest.mark.weights
 def test_detr_finds_a_chair_and_has_no_class_for_a_door():
-    detector = Detector(Settings(detector="facebook/detr-resnet-50"))
+    detector = Detector(Settings(detector="facebook/detr-resnet-50"), Cache())
     assert "door" not in detector.labels.values()
     assert max(detector(image, ["chair"]).scores.max(initial=0) for image in Scene(DEMO).sample(3).values()) > 0.5
 
@@ -90,7 +90,7 @@ def test_clip_embeds_and_the_cache_answers_the_second_time(tmp_path):
     settings = Settings(
         embedder=saved(tmp_path, model, tf.CLIPImageProcessor(size={"shortest_edge": 64}, crop_size=64))
     )
-    vectors, again = Embedder(settings)([PICTURE]), Embedder(settings)
+    vectors, again = Embedder(settings, Cache())([PICTURE]), Embedder(settings, Cache())
     assert vectors.shape == (1, 24) and np.linalg.norm(vectors) == pytest.approx(1)
     assert np.array_equal(again([PICTURE]), vectors) and "_loaded" not in vars(again)
 

@@ -2,21 +2,22 @@
 
 import base64
 import io
-import threading
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
-from pydantic import PrivateAttr
+from pydantic import Field, PrivateAttr
 
+from spatioroute.cache import Cache
 from spatioroute.errors import SpatioRouteError
 from spatioroute.models.request import Completion, Request, Turn
-from spatioroute.models.runtime.barrier import submit
-from spatioroute.models.settings import Precision
+from spatioroute.models.runtime import Precision, hub, worker
 from spatioroute.scenes.frames import Frame, to_image
+from spatioroute.threads import cancelled, in_thread
 
 if TYPE_CHECKING:
     from spatioroute.models.engine.engine import Engine
@@ -35,17 +36,31 @@ class LocalChatModel(BaseChatModel):
     max_tokens: int = 256
     stop: list[str] | None = None
 
+    store: Cache | None = Field(None, exclude=True)  # Of encoded scenes. `cache` is LangChain's, of replies.
+
     _engine: "Engine | None" = PrivateAttr(None)
-    _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
 
     @property
     def engine(self) -> "Engine":
-        with self._lock:
-            if self._engine is None:
-                from spatioroute.models.engine.engine import Engine
+        def load() -> "Engine":
+            from spatioroute.models.engine.engine import Engine
 
-                self._engine = Engine(self.model, self.device, self.precision)
+            self._engine = self._engine or Engine(self.model, self.device, self.precision, self.store)
             return self._engine
+
+        return worker.run(load)
+
+    def describe(self) -> dict[str, Any]:
+        """What identifies it in a run's record. It loads no weights."""
+        from spatioroute.models.runtime.hardware import pick_device, precision_name
+
+        device = pick_device(self.device)
+        return {
+            "name": str(Path(self.model).resolve()) if Path(self.model).is_dir() else self.model,
+            "revision": hub.revision(self.model),
+            "device": device.type,
+            "precision": precision_name(device, self.precision),
+        }
 
     @property
     def _llm_type(self) -> str:
@@ -64,6 +79,9 @@ class LocalChatModel(BaseChatModel):
     ) -> ChatResult:
         return ChatResult(generations=[ChatGeneration(message=AIMessage(**self._reply(messages, stop, kwargs)))])
 
+    async def _agenerate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return await in_thread(lambda: self._generate(*args, **kwargs))
+
     def _stream(
         self,
         messages: list[BaseMessage],
@@ -81,8 +99,9 @@ class LocalChatModel(BaseChatModel):
             options.get("temperature", self.temperature),
             options.get("seed", self.seed),
             tuple(stop or self.stop or ()),
+            cancelled.get(),
         )
-        done: Completion = submit(self._complete, request)
+        done: Completion = worker.submit(self._complete, request)
         read, written = done.prompt_tokens, len(done.tokens)
         return {
             "content": done.text,
@@ -92,9 +111,7 @@ class LocalChatModel(BaseChatModel):
         }
 
     def _complete(self, requests: list[Request]) -> list[Any]:
-        from spatioroute.models.runtime.hardware import on_steady_thread
-
-        return on_steady_thread(self.device, lambda: self.engine.complete(requests))
+        return self.engine.complete(requests)
 
 
 def _turn(message: BaseMessage) -> Turn:

@@ -1,56 +1,71 @@
 """Calls a chat model that is not ours: frames go as JPEG, a bounded number of requests at a time."""
 
+import contextlib
 import threading
 import time
+from concurrent.futures import Future
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.runnables import Runnable, RunnableConfig
 
-from spatioroute.cache import Memo
+from spatioroute.cache import Cache
 from spatioroute.errors import SetupError, SpatioRouteError
-from spatioroute.models.clients import FEWER_IMAGES, explain
-from spatioroute.models.replies import THINKING_TOKENS, Reply, judge
+from spatioroute.models.clients import FEWER_IMAGES, explain, public_url
+from spatioroute.models.replies import THINKING_TOKENS, judge
 from spatioroute.scenes.frames import Frame
-from spatioroute.threads import CancelledError, holding, result_of, start
+from spatioroute.threads import CancelledError, abandonable, holding, result_of, start
 
 _FAULT_SECONDS = 2  # For this long, a fault of the setup also turns away the requests that are queued behind it.
 
 
-class Remote:
-    def __init__(self, chat: BaseChatModel, name: str, concurrency: int, base_url: str | None = None) -> None:
-        self._chat, self.name, self._base_url = chat, name, base_url
+class HostedModel(Runnable[list[BaseMessage], AIMessage]):
+    """It is called as `LocalChatModel` is. `sent` is the sampling that the client was set up with."""
+
+    def __init__(
+        self, chat: BaseChatModel, model: str, concurrency: int, cache: Cache, base_url: str | None = None, **sent: Any
+    ) -> None:
+        self._chat, self.model, self._cache, self._base_url, self._sent = chat, model, cache, base_url, sent
         self._slots = threading.BoundedSemaphore(concurrency)
-        self._scenes: Memo[tuple[threading.Lock, threading.Event]] = Memo(64)
         self._fault: tuple[SetupError, float] | None = None
         self._reached = False
         self._most_pixels = 0  # That the server has been seen to take in whole.
         self._thinks: bool | None = None  # None until a reply shows it.
 
-    def __call__(self, messages: list[BaseMessage], max_tokens: int) -> Reply:
-        frames = tuple(block["file_id"] for block in _images(messages))
-        turn, started = self._scenes.get(frames, lambda: (threading.Lock(), threading.Event()))
-        # A scene's first request goes alone, so that the others find it in the server's prefix cache.
-        with holding(turn):
-            if not started.is_set():
-                started.set()
-                return self._ask(messages, max_tokens)
-        return self._ask(messages, max_tokens)
+    def describe(self) -> dict[str, Any]:
+        return {"name": self.model, "base_url": self._base_url and public_url(self._base_url), "sent": self._sent}
 
-    def _ask(self, messages: list[BaseMessage], max_tokens: int) -> Reply:
+    def invoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
+        def ask() -> AIMessage:
+            return self._ask(input, kwargs["max_tokens"])
+
+        def go_first() -> None:
+            first.append(start(ask))
+            with contextlib.suppress(SpatioRouteError):
+                result_of(first[0])
+
+        # A scene's first request goes alone, so that the others find it in the server's prefix cache.
+        first: list[Future[AIMessage]] = []
+        self._cache.get((self, *(block["file_id"] for block in _images(input))), go_first)
+        return result_of(first[0]) if first else ask()
+
+    def _ask(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
         had_room = bool(self._thinks)
         message = self._send(messages, max_tokens + THINKING_TOKENS * had_room)
         self._reached = True
-        reply = judge(message, opens_thinking=had_room)
         if not self._base_url:
-            return reply.usable(self.name)
+            return message
         self._check_sees_every_image(messages, message)
+        reply = judge(message)
+        if had_room and reply.status == "cut" and not reply.reasoning:  # Its thoughts never reached their closing tag.
+            return message.model_copy(update={"content": f"<think>{reply.text}"})
         # Thoughts need not carry a tag, so the first reply that is cut off is also tried with room for them.
         if not had_room and (reply.status == "thinking" or (reply.status == "cut" and self._thinks is None)):
-            longer = judge(self._send(messages, max_tokens + THINKING_TOKENS))
-            self._thinks = bool(reply.reasoning or longer.reasoning or "thinking" in (reply.status, longer.status))
-            reply = longer if self._thinks else reply
-        return reply.usable(self.name)
+            roomy = self._send(messages, max_tokens + THINKING_TOKENS)
+            self._thinks = any(tried.reasoning or tried.status == "thinking" for tried in (reply, judge(roomy)))
+            return roomy if self._thinks else message
+        return message
 
     def _send(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
         # Servers know `max_tokens`. Providers' reasoning models would spend so small an allowance unseen.
@@ -59,12 +74,12 @@ class Remote:
             if self._fault and time.monotonic() < self._fault[1]:
                 raise self._fault[0]
             try:
-                return result_of(start(lambda: self._chat.invoke(list(map(_with_images, messages)), **options)))
+                return abandonable(lambda: self._chat.invoke(list(map(_with_images, messages)), **options))
             except CancelledError:
                 raise
             except Exception as error:  # noqa: BLE001 - each client has error types of its own.
                 # Not chained: the client's own message can quote the key.
-                raise self._noted(explain(error, self._chat, self.name, self._base_url, self._reached)) from None
+                raise self._noted(explain(error, self._chat, self.model, self._base_url, self._reached)) from None
 
     def _noted(self, error: SpatioRouteError) -> SpatioRouteError:
         if isinstance(error, SetupError):
@@ -85,7 +100,9 @@ class Remote:
 
         saved = counted - tokens_without(images[:1])
         if saved < (tokens_without(images[1:]) - tokens_without(images)) / 2:
-            raise self._noted(SetupError(f"{self.name} looks at only some of the {len(images)} frames. {FEWER_IMAGES}"))
+            raise self._noted(
+                SetupError(f"{self.model} looks at only some of the {len(images)} frames. {FEWER_IMAGES}")
+            )
         self._most_pixels = pixels
 
 

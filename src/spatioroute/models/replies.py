@@ -40,11 +40,11 @@ class Reply:
         return self
 
 
-def judge(message: AIMessage, opens_thinking: bool = False) -> Reply:
+def judge(message: AIMessage) -> Reply:
     reasons = [str(message.response_metadata.get(key) or "").lower() for key in _REASON_KEYS]
     reason, cut = next(filter(None, reasons), ""), not _CUT.isdisjoint(reasons)
     # A server that cuts a reply inside an emoji leaves half of a surrogate pair, which nothing can store or send.
-    reasoning, text = split_thoughts(str(message.text).encode(errors="replace").decode(), opens_thinking and cut)
+    reasoning, text = split_thoughts(str(message.text).encode(errors="replace").decode())
     reasoning = reasoning or message.additional_kwargs.get("reasoning_content", "")
     status: Status = "cut" if cut else "finished"
     if message.additional_kwargs.get("refusal") or not _REFUSED.isdisjoint(reasons):

@@ -1,6 +1,6 @@
 """Any transformers object detector, behind one call. Weights load only for a frame not seen before."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from spatioroute.cache import Arrays, DiskCache, Memo, digest
+from spatioroute.cache import ARRAYS, Arrays, Cache, digest
 from spatioroute.files import read_json
+from spatioroute.models.runtime import worker
 from spatioroute.models.runtime.hub import config_file, revision
 from spatioroute.models.settings import Settings
 from spatioroute.scenes.cameras import Floats
+from spatioroute.scenes.frames import content_id
 
 if TYPE_CHECKING:
     from spatioroute.models.vision.detection import Network
@@ -29,7 +31,7 @@ class Detections:
 
 
 class Detector:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, cache: Cache) -> None:
         self.name, self._device = settings.name_of("detector"), settings.device
         self.identity = digest("detector", self.name, revision(self.name))
         config = read_json(config_file(self.name))
@@ -39,11 +41,10 @@ class Detector:
             labels = {number: label for number, label in labels.items() if number not in _NOT_IN_COCO}
         # None for an open vocabulary.
         self.labels = None if self._kind in _OWL + _GROUNDING else labels
-        self._memory: Memo[Arrays] = Memo(96 * 2**20, lambda arrays: sum(a.nbytes for a in arrays.values()))
-        self._disk = DiskCache()
+        self._cache = cache
 
     def __call__(self, image: Image.Image, names: Sequence[str]) -> Detections:
-        frame = digest(image.size, image.tobytes())
+        frame = content_id(image)
         if self._kind in _OWL:
             return self._by_embedding(image, frame, names)
         if self.labels is None:
@@ -60,13 +61,8 @@ class Detector:
         logits = (seen["vectors"].astype(np.float32) @ texts.T + seen["shift"]) * seen["scale"]
         return Detections(seen["boxes"], np.minimum(2.5 / (1 + np.exp(-logits.clip(-30, 30))), 1))
 
-    def _cached(self, key: object, build: Callable[[], Arrays]) -> Arrays:
-        def run() -> Arrays:
-            from spatioroute.models.runtime.hardware import on_steady_thread
-
-            return on_steady_thread(self._device, build)
-
-        return self._memory.get(key, lambda: self._disk.arrays(digest(self.identity, key), run))
+    def _cached(self, key: Hashable, build: Callable[[], Arrays]) -> Arrays:
+        return self._cache.get((self.identity, key), lambda: worker.run(build), ARRAYS)
 
     @cached_property
     def _network(self) -> "Network":

@@ -1,0 +1,51 @@
+"""The one owner of an agent's models. Each is made when it is first asked for, and loads when it is first called."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from langchain_core.language_models import BaseChatModel
+
+from spatioroute.cache import Cache
+from spatioroute.errors import SetupError
+from spatioroute.models.chat import LocalChatModel
+from spatioroute.models.clients import connect, is_hosted, sampling
+from spatioroute.models.hosted import HostedModel
+from spatioroute.models.settings import Settings
+from spatioroute.models.vision.detector import Detector
+from spatioroute.models.vision.embedder import Embedder
+
+ChatModel = LocalChatModel | HostedModel
+
+
+class Models:
+    """`given` holds the caller's own chat models, as "model" or "router"."""
+
+    def __init__(self, settings: Settings, cache: Cache, given: Mapping[str, BaseChatModel] | None = None) -> None:
+        self.settings, self.cache, self._given = settings, cache, given or {}
+        self.embedder = Embedder(settings, cache)
+        self._chats: dict[str, ChatModel] = {}
+
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector(self.settings, self.cache)
+
+    def chat(self, role: str) -> ChatModel:
+        """The "model" or the "router". Threads that race to make it all get the same one."""
+        return self._chats.get(role) or self._chats.setdefault(role, self._make(role))
+
+    def _make(self, role: str) -> ChatModel:
+        settings, given = self.settings, self._given.get(role)
+        if isinstance(given, LocalChatModel):
+            return given
+        if given is not None:
+            name = getattr(given, "model_name", None) or getattr(given, "model", None) or type(given).__name__
+            return HostedModel(given, str(name), settings.concurrency, self.cache)
+        url = settings.base_url if role == "model" else None
+        if url and not settings.model:
+            raise SetupError("--base-url needs --model: the name that the server gives its model.")
+        name = settings.name_of(role)
+        if url or is_hosted(name):
+            client = connect(name, settings, url)
+            return HostedModel(client, name, settings.concurrency, self.cache, url, **sampling(settings, url))
+        options = settings.model_dump(include={"device", "precision", "temperature", "seed"})
+        return LocalChatModel(model=name, store=self.cache, **options)
