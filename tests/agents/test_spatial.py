@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 
-from spatioroute import Answer, Failure, LiveScene, Question, Scene, SpatialAgent, SpatioRouteError
+from spatioroute import Answer, Cache, Failure, LiveScene, Question, Scene, SpatialAgent, SpatioRouteError
 from spatioroute.errors import SetupError
+from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.engine.prefix import Prefixes
+from spatioroute.models.runtime import worker
 from tests.helpers import COLORS, DATA, FakeModel, needs_data, see_color, solid, text_of
 
 
@@ -51,9 +53,13 @@ def test_a_model_that_cannot_be_had_stops_the_batch(data, tmp_path):
 
 def test_ctrl_c_stops_a_batch_and_frees_its_threads(data):
     def interrupted(request):
-        os.kill(os.getpid(), signal.SIGINT)
-        time.sleep(60)
+        if not request.cancelled():
+            os.kill(os.getpid(), signal.SIGINT)
+        while not request.cancelled():
+            time.sleep(0.01)
+        return "stopped"
 
+    SpatialAgent(model=FakeModel(), data=data).invoke({"scene": "red", "question": "Color?"})  # Starts the worker.
     before = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):
         SpatialAgent(model=FakeModel(say=interrupted), data=data).batch([{"scene": "red", "question": "Color?"}] * 20)
@@ -77,9 +83,34 @@ async def test_threads_and_tasks_get_the_answers_that_they_get_alone(tiny):
     assert all((result[0] if n % 2 else result).text == alone[n] for n, result in enumerate(results) if n % 3)
 
 
+async def test_concurrent_graph_calls_reach_the_engine_together(data):
+    everyone = threading.Event()
+    model = FakeModel(say=lambda request: everyone.wait(60) and "red")
+    graph = SpatialAgent("route-r", model=model, data=data).graph
+    calls = [asyncio.create_task(graph.ainvoke({"scene": "red", "question": f"Color {n}?"})) for n in range(48)]
+    async with asyncio.timeout(60):
+        while len(worker._queue) + sum(map(len, model.batches)) < 48:
+            await asyncio.sleep(0.01)
+    everyone.set()
+    assert {state["answer"] for state in await asyncio.gather(*calls)} == {"red"} and len(model.batches) <= 2
+
+
+async def test_cancelling_a_call_stops_its_decoding(tiny):
+    chat, steps, cancelled = LocalChatModel(model=tiny("smolvlm"), max_tokens=2000), [], threading.Event()
+    chat.engine.loaded.end_tokens = frozenset()
+    chat.engine.loaded.model.lm_head.register_forward_hook(lambda *_: steps.append(1) or (cancelled.wait(60) and None))
+    call = asyncio.create_task(chat.ainvoke("Go on."))
+    while not steps:
+        await asyncio.sleep(0.01)
+    call.cancel()
+    await asyncio.gather(call, return_exceptions=True)
+    cancelled.set()
+    assert worker.run(lambda: len(steps)) == 1
+
+
 def test_memory_is_flat_over_a_thousand_questions_on_a_hundred_scenes():
     model, held = FakeModel(), []
-    agent = SpatialAgent(model=model)
+    agent = SpatialAgent(model=model, cache=Cache(memory_bytes=2**23))
     tracemalloc.start()
     for number in range(100):
         scene = Scene([solid((number, n, 0)) for n in range(8)])

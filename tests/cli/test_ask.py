@@ -17,7 +17,7 @@ def test_an_id_under_data_in_sqa3ds_layout(cli, fake, tmp_path):
     answer = json.loads(cli("ask", "What color?", "--scene", "scene0000_00", "--data", tmp_path, "--json").out)
     assert answer.keys() >= KEYS and (answer["answer"], answer["policy"], len(answer["frames"])) == (
         "green",
-        "route-r",
+        "geometry",
         8,
     )
 
@@ -86,7 +86,7 @@ def test_a_missing_extra_names_its_install_command():
 
 
 def test_the_cache_is_shown_and_cleared(cli, empty_cache):
-    from spatioroute.cache import DiskCache
+    from spatioroute.cache import Disk
 
-    DiskCache().store("a", b"data")
+    Disk().store("a", b"data")
     assert "1 entries" in cli("cache").out and "0 entries" in cli("cache", "--clear").out

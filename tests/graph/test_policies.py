@@ -92,7 +92,7 @@ def test_a_conversation_keeps_the_frames_in_its_first_turn():
     assert len(turns[0].parts) == 4 and turns[1].parts == ("A sofa.",)
 
 
-def test_geometry_is_the_default_only_where_it_can_measure(room):
+def test_geometry_is_the_default_and_asks_as_route_r_where_it_cannot_measure(room):
     model = FakeModel()
     agent = SpatialAgent(model=model, objects=room)
     measured = agent.invoke(
@@ -102,7 +102,7 @@ def test_geometry_is_the_default_only_where_it_can_measure(room):
     assert "sofa:" in measured.evidence
     guessed = agent.invoke({"scene": "room", "question": "What color is the sofa?"})
     assert guessed.source == "vlm" and "guess" in guessed.notes[0]
-    assert SpatialAgent(model=model).invoke(ASKED).policy == "route-r"
+    assert SpatialAgent(model=model).invoke(ASKED).prompt == ask("route-r")[0].prompt
 
 
 def test_geometry_answers_multiple_choice_with_a_letter(room):

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from spatioroute import LiveScene, Scene, SpatialAgent
+from spatioroute.mapping.mapper import well_spread
 from spatioroute.mapping.matching import find_objects
 from spatioroute.mapping.point_cloud import PointCloud
 from spatioroute.models.vision.detection import Network
 from spatioroute.models.vision.detector import Detections, Detector
-from spatioroute.rooms.atlas import well_spread
 from spatioroute.scenes.library import DEMO
 from tests.scenes.layouts import K
 
@@ -74,7 +74,7 @@ def test_a_live_scene_detects_each_frame_once_and_finds_what_comes_into_view(mon
     for indices in ([0, 1, 2, 3], [21, 22, 23, 24]):
         for index, image in SCENE.read(indices).items():
             live.add(image, SCENE.cameras.depth(index), SCENE.cameras.poses[index])
-        names.append({found.name for found in agent.workspace.map(agent.add_scene(live), ["guitar"]).objects})
+        names.append({found.name for found in agent.rooms.get(live).map(["guitar"]).objects})
     assert len(looks) == 8 and "door" in names[1] - names[0] and "guitar" not in names[1]
 
 

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from spatioroute import LiveScene, Scene, SpatioRouteError
-from spatioroute.cache import DiskCache, Memo
-from spatioroute.scenes.library import Library
+from spatioroute import LiveScene, Scene, SpatialAgent, SpatioRouteError
+from spatioroute.cache import ARRAYS, Cache, Disk
 from tests.helpers import DATA, needs_data, solid, write_video
 from tests.scenes.layouts import DEPTHS, IMAGES, POSES, K
 
@@ -38,22 +37,22 @@ def test_the_scan_wins_over_the_video(data):
     (data / "video").mkdir()
     for name in ("red", "filmed"):
         write_video(data / "video" / f"{name}.mp4", [solid("blue")] * 3)
-    library = Library(data)
-    assert (len(library.get("red")), len(library.get("filmed"))) == (1, 3)
-    assert library.names() == ["blue", "demo", "filmed", "green", "red"]
+    rooms = SpatialAgent(data=data).rooms
+    assert (len(rooms.get("red").scene), len(rooms.get("filmed").scene)) == (1, 3)
+    assert rooms.offered() == ["blue", "demo", "filmed", "green", "red"]
 
 
 def test_a_missing_scene_says_where_it_was_looked_for(data):
     with pytest.raises(SpatioRouteError, match=r"scans/scene0000_00.*video/scene0000_00\.mp4.*Zenodo"):
-        Library(data).get("scene0000_00")
+        SpatialAgent(data=data).rooms.get("scene0000_00")
 
 
 def test_a_frame_rewritten_in_place_is_noticed(data):
-    library = Library(data)
-    before = library.get("red")
-    assert library.get("red") is before
+    rooms = SpatialAgent(data=data).rooms
+    before = rooms.get("red").scene
+    assert rooms.get("red").scene is before
     solid("blue", (65, 48)).save(data / "scans/red/0.png")
-    assert library.get("red") is not before
+    assert rooms.get("red").scene is not before
 
 
 def test_a_live_scene_stays_bounded_and_keeps_its_distinct_views():
@@ -75,7 +74,7 @@ def test_a_live_scene_without_poses_thins_evenly_and_copies_its_buffers():
 
 def test_the_disk_cache_is_capped_and_clears_only_its_own(empty_cache, monkeypatch):
     monkeypatch.setenv("SPATIOROUTE_CACHE_GB", str(5000 / 2**30))
-    disk = DiskCache()
+    disk = Disk()
     for number in range(20):
         disk.store(str(number), os.urandom(1000))
     assert sum(size for _, size, _ in disk.entries()) <= 5000 and len(disk.entries()) == 4
@@ -88,8 +87,8 @@ def test_writers_that_race_leave_whole_entries(empty_cache):
     values = [bytes([number]) * 200_000 for number in range(8)]
 
     def race(value):
-        DiskCache().store("same", value)
-        return DiskCache().load("same")
+        Disk().store("same", value)
+        return Disk().load("same")
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(race, values * 5)) <= set(values)
@@ -97,24 +96,24 @@ def test_writers_that_race_leave_whole_entries(empty_cache):
 
 def test_a_cache_that_cannot_be_written_is_only_a_warning(empty_cache, caplog):
     empty_cache.write_text("a file is in the way")
-    assert DiskCache().arrays("key", lambda: {"a": np.ones(2)})["a"].sum() == 2
+    assert Cache().get("key", lambda: {"a": np.ones(2)}, ARRAYS)["a"].sum() == 2
     assert "Not caching" in caplog.text
 
 
-def test_a_memo_forgets_the_least_recently_used():
-    memo = Memo(2)
-    for key in "abac":
-        memo.get(key, key.upper)
-    assert [memo.peek(key) for key in "abc"] == ["A", None, "C"]
+def test_the_cache_forgets_the_least_recently_used():
+    cache, built = Cache(memory_bytes=2**21), []
+    for key in "abacab":
+        cache.get(key, lambda key=key: built.append(key) or np.zeros(2**20, np.uint8))
+    assert built == list("abcb")
 
 
 def test_a_read_only_cache_is_still_read(empty_cache, monkeypatch):
     def refuse(*_):
         raise PermissionError
 
-    DiskCache().store("key", b"data")
+    Disk().store("key", b"data")
     monkeypatch.setattr(os, "utime", refuse)
-    assert DiskCache().load("key") == b"data"
+    assert Disk().load("key") == b"data"
 
 
 def test_a_folder_with_only_a_mesh_gives_way_to_the_video(tmp_path):
@@ -122,7 +121,7 @@ def test_a_folder_with_only_a_mesh_gives_way_to_the_video(tmp_path):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "scans/hall/hall_vh_clean_2.ply").write_text("ply")
     write_video(tmp_path / "video/hall.mp4", [solid("blue")] * 3)
-    assert len(Library(tmp_path).get("hall")) == 3
+    assert len(SpatialAgent(data=tmp_path).rooms.get("hall").scene) == 3
 
 
 def test_transparency_is_shown_on_white(tmp_path):

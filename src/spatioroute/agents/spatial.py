@@ -1,10 +1,9 @@
 """`SpatialAgent`: the graph, ready to be asked."""
 
-import contextlib
 import copy
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,15 +11,18 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
 from pydantic import ValidationError
 
-from spatioroute.cache import Memo
+from spatioroute.cache import Cache
 from spatioroute.errors import SetupError, SpatioRouteError, explain
 from spatioroute.graph.build import Graph, build_graph
+from spatioroute.graph.nodes import Nodes
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure, Question
-from spatioroute.graph.workspace import Workspace
-from spatioroute.models.runtime.barrier import together
+from spatioroute.models.roles import Models
+from spatioroute.models.runtime.worker import together
 from spatioroute.models.settings import Settings
 from spatioroute.prompts.wording import Prompts
+from spatioroute.rooms.room import Room
+from spatioroute.rooms.store import RoomStore, SceneLike
 from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.scene import Scene
 from spatioroute.threads import in_thread
@@ -33,7 +35,7 @@ GROUP = 64  # Questions answered together. Each takes a thread.
 class SpatialAgent:
     """Answers questions about scenes. Models load when a question first needs them.
 
-    With no `policy`, it uses `geometry` on a scene that can be measured, and `route-r` on any other.
+    The default policy is `geometry`.
     `model` and `router` are names or LangChain chat models. `data` is a folder of scenes, and `objects`
     a map file. With `confined`, a question reaches no path outside `data`, for a graph that is served.
     `options` are fields of `Policy` (frames, reflect, ...) or `Settings` (device, seed, ...).
@@ -49,6 +51,7 @@ class SpatialAgent:
         objects: str | Path | None = None,
         prompts: str | Path | Prompts | None = None,
         confined: bool = False,
+        cache: Cache | None = None,
         **options: Any,
     ) -> None:
         roles = {"model": model, "router": router}
@@ -58,50 +61,52 @@ class SpatialAgent:
             settings = Settings(**options, **{role: roles[role] for role in roles.keys() - chat_models.keys()})
         except ValidationError as error:
             raise SpatioRouteError(explain(error)) from error
-        self.workspace = Workspace(settings, data, objects, chat_models, confined)
-        self.prompts = Prompts.load(prompts) if isinstance(prompts, str | Path) else prompts or Prompts()
-        self._use(policy, changes)
+        self.models = Models(settings, cache or Cache(), chat_models)
+        self.rooms = RoomStore(self.models, data, objects, confined)
+        self.policy = Policy.of(policy or "geometry", **changes)
+        self._prompts = Prompts.load(prompts) if isinstance(prompts, str | Path) else prompts or Prompts()
 
     @property
+    def prompts(self) -> Prompts:
+        """The agent's wording, with the policy's own on top."""
+        return Prompts.model_validate(dict(self._prompts) | self.policy.prompts)
+
+    @cached_property
     def graph(self) -> Graph:
         """The compiled LangGraph. It takes `Question`'s fields, and gives `answer` and `record`."""
-        return self._graph(self.policy)
+        return build_graph(Nodes(self.policy, self.prompts, self.rooms, self.models))
 
     def with_policy(self, policy: str | Policy, **changes: Any) -> Self:
-        """An agent with another policy, which shares this one's models and encoded scenes."""
+        """An agent with another policy, which shares this one's models and rooms."""
         other = copy.copy(self)
-        other._use(policy, changes)
+        other.policy = Policy.of(policy, **changes)
+        vars(other).pop("graph", None)
         return other
 
     def add_scene(self, scene: Scene | LiveScene) -> str:
         """Makes a scene in memory reachable by name, for the graph and tools, while the caller keeps it."""
-        return self.workspace.library.add(scene)
-
-    def prefetch(self, scene: str) -> None:
-        """Decodes a scene's frames ahead of its questions. A fault is left for them to meet."""
-        if self.policy.select == "uniform" and not self.policy.geometry:
-            with contextlib.suppress(SpatioRouteError, OSError):
-                self.workspace.view(scene, self.policy)
+        return self.rooms.add(scene)
 
     def invoke(self, question: Askable, config: RunnableConfig | None = None) -> Answer:
         asked = Question.of(question)
-        name = self._name(asked)
-        with self._holding(name, asked):
-            return self._run(self._graph_for(name), name, asked, config)
+        return self._run(asked, self._open(asked.scene), config)
 
     def batch(self, questions: Iterable[Askable], config: RunnableConfig | None = None) -> list[Answer | Failure]:
         """Answers in the order asked. A scene's questions are answered together; one that fails gets a `Failure`."""
-        results: dict[int, Answer | Exception] = {}
-        scenes: dict[str | Path | Scene | LiveScene, dict[int, Question]] = defaultdict(dict)
+        results: dict[int, Answer | BaseException] = {}
+        scenes: dict[SceneLike | Room, dict[int, Question]] = defaultdict(dict)
         for index, question in enumerate(questions):
             try:
                 asked = Question.of(question)
                 scenes[asked.scene][index] = asked
             except SpatioRouteError as error:
                 results[index] = error
-        for group in scenes.values():
+        for scene, group in scenes.items():
             try:
-                results.update(zip(group, self._answer_scene(list(group.values()), config), strict=True))
+                room, indices = self._open(scene), list(group)
+                for part in (indices[start : start + GROUP] for start in range(0, len(indices), GROUP)):
+                    runs = [partial(self._run, group[index], room, config) for index in part]
+                    results.update(zip(part, together(runs), strict=True))
             except SetupError:
                 raise
             except (SpatioRouteError, OSError) as error:
@@ -116,49 +121,22 @@ class SpatialAgent:
     ) -> list[Answer | Failure]:
         return await in_thread(partial(self.batch, questions, config))
 
-    def _use(self, policy: str | Policy | None, changes: dict[str, Any]) -> None:
-        chosen = policy if isinstance(policy, Policy) else Policy.named("geometry" if policy is None else policy)
-        self.policy = chosen.changed(**changes)
-        self._unmeasured = Policy.named("route-r", **changes) if policy is None else self.policy
-        self._graphs: Memo[Graph] = Memo(2)
+    def _open(self, scene: SceneLike | Room) -> Room:
+        """Once for a batch, which then sees one version of its scene."""
+        if isinstance(scene, Room):
+            return scene
+        if self.policy.needs_scene:
+            return self.rooms.get(scene)
+        return Room(scene.name if isinstance(scene, Scene | LiveScene) else str(scene), None, None, self.models)
 
-    def _graph(self, policy: Policy) -> Graph:
-        return self._graphs.get(policy.name, lambda: build_graph(policy, self.prompts, self.workspace))
-
-    def _graph_for(self, name: str) -> Graph:
-        unmeasured = self._unmeasured is not self.policy and not self.workspace.can_measure(name)
-        return self._graph(self._unmeasured if unmeasured else self.policy)
-
-    def _name(self, question: Question) -> str:
-        return self.add_scene(question.scene) if isinstance(question.scene, Scene | LiveScene) else str(question.scene)
-
-    def _holding(self, name: str, question: Question) -> contextlib.AbstractContextManager[None]:
-        if not self.policy.needs_scene:
-            return contextlib.nullcontext()
-        # By the object where there is one: another thread may be using its name for a different scene.
-        scene = question.scene.snapshot() if isinstance(question.scene, LiveScene) else question.scene
-        held = scene if isinstance(scene, Scene) else self.workspace.scene(name)
-        return contextlib.nullcontext() if held is None else self.workspace.library.holding(name, held)
-
-    def _answer_scene(self, questions: Sequence[Question], config: RunnableConfig | None) -> list[Answer | Exception]:
-        name = self._name(questions[0])
-        results: list[Answer | Exception] = []
-        with self._holding(name, questions[0]):
-            graph = self._graph_for(name)
-            for start in range(0, len(questions), GROUP):
-                results += together(
-                    [partial(self._run, graph, name, q, config) for q in questions[start : start + GROUP]]
-                )
-        return results
-
-    def _run(self, graph: Graph, name: str, question: Question, config: RunnableConfig | None) -> Answer:
-        inputs: Any = dict(question) | {"scene": name}
+    def _run(self, question: Question, room: Room, config: RunnableConfig | None) -> Answer:
+        inputs: Any = dict(question) | {"scene": room.name}
         # A thread of its own keeps a run out of a host's checkpoints. Callbacks and tags still carry over.
-        alone: RunnableConfig = {**(config or {}), "configurable": {"thread_id": name}}
-        return Answer.model_validate(graph.invoke(inputs, alone)["record"])
+        known = {"thread_id": room.name, "spatioroute_question": question, "spatioroute_room": room}
+        return Answer.model_validate(self.graph.invoke(inputs, {**(config or {}), "configurable": known})["record"])
 
 
-def _outcome(result: Answer | Exception) -> Answer | Failure:
+def _outcome(result: Answer | BaseException) -> Answer | Failure:
     if isinstance(result, Answer):
         return result
     return Failure(error=str(result) if isinstance(result, SpatioRouteError) else f"{type(result).__name__}: {result}")

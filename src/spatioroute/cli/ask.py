@@ -29,9 +29,7 @@ def ask(
     pose: Annotated[
         str | None, typer.Option(metavar="X,Y,HEADING", help="Metres, and degrees anticlockwise from +x.")
     ] = None,
-    policy: Annotated[
-        str | None, typer.Option(help=f"{POLICY_NAMES}.  [default: geometry where it can measure, else route-r]")
-    ] = None,
+    policy: Annotated[str | None, typer.Option(help=f"{POLICY_NAMES}.  [default: geometry]")] = None,
     show: Annotated[
         Path | None, typer.Option(help="Draw the asker and the answer on the map, in this image file.")
     ] = None,
@@ -47,13 +45,14 @@ def ask(
     Question.of(context | {"question": "?" if question is None else question})
     agent = SpatialAgent(policy, **options)
     with progress():
-        source = agent.workspace.scene(scene) if agent.policy.needs_scene else None
-        if agent.policy.geometry:
-            agent.workspace.atlas.supplied(scene)
+        room = agent.rooms.get(scene) if agent.policy.needs_scene or show else None
+        source = room.scene if room else None
+        if agent.policy.geometry and agent.rooms.supplied:
+            agent.rooms.supplied.of(scene)
         outputs = Outputs(force, [options.get("objects"), options.get("prompts"), *(source.files if source else ())])
         outputs.check(*filter(None, [show]))
         session = _Session(agent, context, as_json, show, outputs)
-        if show and not agent.workspace.can_measure(scene):
+        if show and room and not room.can_measure:
             raise SpatioRouteError(f"--show draws on a map, and {scene} has no depth in metres. Supply --objects.")
         answer = None if question is None else agent.invoke(context | {"question": question})
     if answer:
@@ -136,9 +135,9 @@ class _Session:
         from spatioroute.mapping.drawing import draw_map
         from spatioroute.mapping.objects import Object
 
-        workspace = self.agent.workspace
-        marked, scene = [Object(**found) for found in answer.objects], workspace.scene(answer.scene)
-        objects = list(dict.fromkeys([*workspace.map(answer.scene).objects, *marked]))
+        room = self.agent.rooms.get(answer.scene)
+        marked, scene = [Object(**found) for found in answer.objects], room.scene
+        objects = list(dict.fromkeys([*room.map().objects, *marked]))
         lines = (
             self.context["situation"],
             f"{answer.question}  →  {answer.answer}",

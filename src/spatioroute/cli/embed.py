@@ -38,9 +38,9 @@ def agent(
     if not planner_url and not is_hosted(planner):
         raise SpatioRouteError("--planner must be openai:NAME or gemini:NAME, or be served at --planner-url.")
     spatial = SpatialAgent(**options)
-    opened = spatial.workspace.scene(scene) if scene else None  # The user named it, so the tools may reach it.
+    opened = spatial.rooms.get(scene).scene if scene else None  # The user named it, so the tools may reach it.
     context = [f"The scene is {spatial.add_scene(opened) if opened else scene!r}." if scene else "", situation]
-    chat = connect(planner, spatial.workspace.settings, planner_url, planner_key(planner_url, options.get("base_url")))
+    chat = connect(planner, spatial.models.settings, planner_url, planner_key(planner_url, options.get("base_url")))
     assistant = create_assistant(chat, spatial, max_steps=max_steps)
     with progress():
         try:

@@ -12,7 +12,7 @@ SceneOption = Annotated[str, Option(help="A video, image, folder or scan; `demo`
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Situation = Annotated[str, Option(help='Where you are: "I am at the table, facing the TV."')]
 Force = Annotated[bool, Option("--force", help="Replace files that this did not write, or that were edited.")]
-POLICY_NAMES = "baseline, situated, cot, route-r, route-l, spatial-prompting, geometry or blind"
+POLICY_NAMES = "baseline, situated, cot, route-r, route-l, spatial-prompting, geometry, blind, or MODULE:NAME"
 
 # The names are SpatialAgent's keywords. An option left out keeps the default of the policy or the device.
 _SHARED: dict[str, tuple[Any, Any]] = {

@@ -32,11 +32,12 @@ def keyframes(options: Options, scene: SceneOption, out: Out, force: Force = Fal
     if not agent.policy.frames:
         raise SpatioRouteError("--frames must be at least 1.")
     with progress():
-        source = agent.workspace.library.get(scene)
+        source = agent.rooms.get(scene).scene
+        assert source is not None  # No map was supplied.
         outputs = Outputs(force, source.files)
         listing, sheet = out / "keyframes.json", out / "contact-sheet.png"
         outputs.check(listing, sheet)
-        images = choose_frames(source, agent.policy, agent.workspace.embedder)
+        images = choose_frames(source, agent.policy, agent.models.embedder)
         if remark := caveat(source, agent.policy):
             log.warning(remark)
         notes = [remark] if remark else []
@@ -105,18 +106,18 @@ def draw(
     from spatioroute import SpatialAgent
     from spatioroute.mapping.drawing import draw_map
 
-    workspace, listing, picture = SpatialAgent(**options).workspace, out / "objects.json", out / "map.png"
+    agent, listing, picture = SpatialAgent(**options), out / "objects.json", out / "map.png"
     with progress():
-        source = workspace.scene(scene)
+        source = (opened := agent.rooms.get(scene)).scene
         outputs = Outputs(force, [options.get("objects"), *(source.files if source else ())])
         only_draw = "objects" in options and options["objects"].resolve() == listing.resolve()
         outputs.check(*[picture] if only_draw else [picture, listing])
-        room = workspace.map(scene, find=find or ())
+        room = opened.map(find=find or ())
         files = {picture: draw_map(room.objects, source.cameras if source else None, f"{scene}, by {room.origin}")}
         outputs.write(files if only_draw else files | {listing: json_bytes([o.model_dump() for o in room.objects])})
     for name in find or ():
         if not room.named(name):
-            searched = not workspace.atlas.has_file and workspace.atlas.detector.labels is None
+            searched = not agent.rooms.supplied and agent.models.detector.labels is None
             note(
                 f"Looked for {name!r}, and found none."
                 if searched
@@ -127,9 +128,9 @@ def draw(
 
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every entry.")] = False) -> None:
     """Show or clear the disk cache of encoded scenes and maps."""
-    from spatioroute.cache import DiskCache
+    from spatioroute.cache import Disk
 
-    disk = DiskCache()
+    disk = Disk()
     if clear:
         disk.clear()
     sizes = [size for _, size, _ in disk.entries()]

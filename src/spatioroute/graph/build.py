@@ -1,51 +1,69 @@
 """Builds the graph that a policy describes, with only the nodes that it needs."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
+from spatioroute.errors import SpatioRouteError
 from spatioroute.graph.nodes import Nodes
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Input, Output, State
-from spatioroute.graph.workspace import Workspace
-from spatioroute.prompts.wording import Prompts
+from spatioroute.threads import in_thread
 
 Graph = CompiledStateGraph[State, Any, Input, Output]
 
+_BLOCKING = {"measure", "synthesize", "answer", "reflect"}
 
-def build_graph(policy: Policy, prompts: Prompts, workspace: Workspace) -> Graph:
-    # Models are bound here, not passed as context: a subgraph is handed its parent's context.
-    nodes = Nodes(policy, prompts, workspace)
-    steps = [
-        "classify",
-        *["measure"] * policy.geometry,
-        policy.routing,
-        "answer",
-        *["reflect"] * policy.reflect,
-        "extract",
+
+def build_graph(nodes: Nodes) -> Graph:
+    # Models are bound in the nodes, not passed as context: a subgraph is handed its parent's context.
+    policy = nodes.policy
+    routing = "route" if callable(policy.routing) else policy.routing
+    optional = {"measure": policy.geometry, "reflect": policy.reflect}
+    own = [
+        step for step in ("classify", "measure", routing, "answer", "reflect", "extract") if optional.get(step, True)
     ]
-    builder = StateGraph(State, input_schema=Input, output_schema=Output)
-    for step in steps:
-        builder.add_node(step, getattr(nodes, step), metadata=_shown(step, policy))
-    for step, following in pairwise([START, *steps, END]):
-        if step == "measure":
+    if unknown := policy.after.keys() - set(own):
+        raise SpatioRouteError(f"{policy.name} has no node {min(unknown)!r} to follow. It has: {', '.join(own)}.")
+    builder, steps = StateGraph(State, input_schema=Input, output_schema=Output), [START]
+    for step in own:
+        node = getattr(nodes, step)
+        builder.add_node(step, _awaitable(node) if step in _BLOCKING else node, metadata=_shown(step, routing, policy))
+        steps.append(step)
+        if step in policy.after:
+            builder.add_node(f"after_{step}", policy.after[step], input_schema=State)
+            steps.append(f"after_{step}")
+    for step, following in pairwise([*steps, END]):
+        if following == routing and policy.geometry:
             builder.add_conditional_edges(step, _sureness, {"sure": "extract", "unsure": following})
         else:
             builder.add_edge(step, following)
     return builder.compile(name="spatioroute")
 
 
+def _awaitable(node: Callable[[State], State]) -> RunnableLambda[State, State]:
+    """LangGraph would run it in a pool of a few threads, so that only a few questions could wait together."""
+
+    async def run(state: State) -> State:
+        return await in_thread(partial(node, state))
+
+    return RunnableLambda(node, run, name=node.__name__)
+
+
 def _sureness(state: State) -> str:
-    return "sure" if "source" in state["record"] else "unsure"
+    return "sure" if "source" in state["finding"] else "unsure"
 
 
-def _shown(step: str, policy: Policy) -> dict[str, Any] | None:
+def _shown(step: str, routing: str, policy: Policy) -> dict[str, Any] | None:
     """What tells policies with the same nodes apart, in a drawing or a trace."""
-    if step == policy.routing:
+    if step == routing:
         return {"situation": policy.situation}
     if step == "answer":
-        frames = f"{policy.frames} {policy.select}" if policy.frames else "none"
+        frames = f"{policy.frames} {getattr(policy.select, '__name__', policy.select)}" if policy.frames else "none"
         return {"frames": frames} | ({"poses": True} if policy.poses else {})
     return None

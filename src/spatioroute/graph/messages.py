@@ -1,21 +1,24 @@
 """Lays out what the VLM is sent: all that belongs to the scene first, then the question."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from spatioroute.graph.policy import Policy
-from spatioroute.graph.workspace import View
 from spatioroute.prompts.hints import describe_hints
 from spatioroute.prompts.wording import Prompts, fill
+from spatioroute.rooms.room import Keyframes
 
 _REMEMBERED = 8  # Earlier exchanges of a conversation that are sent again.
 
 
-def compose(prompts: Prompts, policy: Policy, view: View, history: list[list[str]], task: str) -> list[BaseMessage]:
-    blocks = _text(policy.role, prompts.preamble if policy.preamble and view.frames else "")
-    for index, frame in view.frames.items():
-        blocks += _text(fill(prompts.pose, **view.poses[index]) if index in view.poses else "")
+def compose(
+    prompts: Prompts, policy: Policy, shown: Keyframes, history: Sequence[Sequence[str]], task: str
+) -> list[BaseMessage]:
+    blocks = _text(policy.role, prompts.preamble if policy.preamble and shown.frames else "")
+    for index, frame in shown.frames.items():
+        blocks += _text(fill(prompts.pose, **shown.poses[index]) if index in shown.poses else "")
         blocks.append({"type": "image", "file_id": frame.id})
     blocks += _text(
         prompts.annotation if policy.annotation and policy.long else "", describe_hints(prompts, policy.hints)

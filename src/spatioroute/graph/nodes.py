@@ -3,24 +3,24 @@
 import contextlib
 import time
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, cast
 
-from langchain_core.messages import convert_to_messages
+from langchain_core.messages import BaseMessage, convert_to_messages
+from langgraph.config import get_config
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.graph.messages import compose, transcript
 from spatioroute.graph.policy import Policy
-from spatioroute.graph.state import Answer, Input, Question, State
-from spatioroute.graph.workspace import Workspace
+from spatioroute.graph.state import Answer, Asked, Finding, Input, Question, State
 from spatioroute.language.measure import measure
-from spatioroute.models.replies import UnusableReplyError
+from spatioroute.models.replies import Reply, UnusableReplyError, judge
+from spatioroute.models.roles import Models
 from spatioroute.prompts import router
 from spatioroute.prompts.extract import choose, short_answer
 from spatioroute.prompts.types import classify
 from spatioroute.prompts.wording import ROUTES, Prompts, fill, from_template
-
-Update = dict[str, Any]
+from spatioroute.rooms.room import Keyframes, Room
+from spatioroute.rooms.store import RoomStore
 
 _SHORT_TOKENS = 64
 _LONG_TOKENS = 256
@@ -29,37 +29,33 @@ _CUT_OFF = "The model's reply was cut off at the token limit."
 
 @dataclass(frozen=True)
 class Nodes:
+    """`SpatialAgent` has already checked a question and opened its room, and passes both in the run's config."""
+
     policy: Policy
     prompts: Prompts
-    workspace: Workspace
+    rooms: RoomStore
+    models: Models
 
-    def classify(self, state: Input) -> Update:
+    def classify(self, state: Input) -> State:
         """Also overwrites everything that an earlier question left on this thread."""
-        asked = Question.of({key: state.get(key) for key in Question.model_fields})
-        if not isinstance(asked.scene, str):
+        question = get_config()["configurable"].get("spatioroute_question")
+        question = question or Question.of({key: state.get(key) for key in Question.model_fields})
+        if not isinstance(state["scene"], str):
             raise SpatioRouteError("The graph takes a scene's name: pass str(path), or agent.add_scene(scene).")
-        record = {
-            "question": asked.question,
-            "question_type": classify(asked.question),
-            "scene": asked.scene,
-            "policy": self.policy.name,
-            "notes": [],
-        }
-        given = asked.model_dump(mode="json") | ({} if self.policy.situation else {"situation": ""})
-        return {"asked": given, "record": record, "answer": "", "task": "", "started": time.time()}
+        situation = question.situation if self.policy.situation else ""
+        asked = cast(Asked, dict(question) | {"scene": state["scene"], "situation": situation})
+        classifier = self.policy.classifier
+        kind = classifier(_question(asked)) if classifier else classify(question.question)
+        return State(asked=asked, question_type=kind, task="", finding={}, notes=[], started=time.time(), answer="")
 
-    def measure(self, state: State) -> Update:
-        asked = state["asked"]
-        if not self.workspace.can_measure(asked["scene"]):
-            return _recording(state, "The scene has no depth in metres and no map, so nothing was measured.")
-        found = measure(
-            partial(self.workspace.map, asked["scene"]), asked["question"], asked["situation"], asked["pose"]
-        )
+    def measure(self, state: State) -> State:
+        asked, room = state["asked"], self._room(state)
+        if not room.can_measure:
+            return {}
+        found = measure(room.map, asked["question"], asked["situation"], asked["pose"])
         if found is None or (asked["options"] and not choose(found.answer, asked["options"]).isupper()):
             return {}
-        return _recording(
-            state,
-            *self.workspace.scan_notes(asked["scene"]),
+        finding = Finding(
             source="geometry",
             text=found.answer,
             evidence=found.evidence,
@@ -67,71 +63,95 @@ class Nodes:
             pose=found.pose,
             objects=[thing.model_dump(mode="json") for thing in found.objects],
         )
+        return State(finding=finding, notes=_noted(state, *room.notes))
 
-    def fixed(self, state: State) -> Update:
-        return self._from_template(state, self.prompts.fixed)
+    def fixed(self, state: State) -> State:
+        return self._task(state, self.prompts.fixed)
 
-    def rule(self, state: State) -> Update:
-        return self._from_template(state, getattr(self.prompts, ROUTES[state["record"]["question_type"]]))
+    def rule(self, state: State) -> State:
+        if (kind := state["question_type"]) not in ROUTES:
+            raise SpatioRouteError(f"The classifier gave {kind!r}, but the rule routes only {', '.join(ROUTES)}.")
+        return self._task(state, getattr(self.prompts, ROUTES[kind]))
 
-    def synthesize(self, state: State) -> Update:
+    def synthesize(self, state: State) -> State:
         turns = router.conversation(self.prompts, state["asked"]["question"], state["asked"]["situation"])
         with contextlib.suppress(UnusableReplyError):
-            reply = self.workspace.speaker("router")(convert_to_messages(turns), _SHORT_TOKENS)
+            reply = self._reply("router", convert_to_messages(turns), _SHORT_TOKENS)
             if instruction := router.instruction_in(reply.text):
-                return self._from_template(state, "", instruction)
-        return self.rule(state) | _recording(
-            state, "The router's output was unusable, so the rule's template was used."
-        )
+                return self._task(state, "", instruction)
+        note = "The router's output was unusable, so the rule's template was used."
+        return self.rule(state) | State(notes=_noted(state, note))
 
-    def answer(self, state: State) -> Update:
+    def route(self, state: State) -> State:
+        """The policy's own router. Its instruction is plain text, since it may quote the question."""
+        assert callable(self.policy.routing)
+        if not isinstance(instruction := self.policy.routing(_question(state["asked"])), str):
+            raise SpatioRouteError(f"A router must return an instruction as text, not {type(instruction).__name__}.")
+        task = self._task(state, "")["task"]
+        return State(task=f"{instruction}\n{task}".strip())
+
+    def answer(self, state: State) -> State:
         if self.policy.reflect:
-            return self._ask(state, self.prompts.think, _LONG_TOKENS)
+            return self._ask(state, self.prompts.think, _LONG_TOKENS, final=False)
         return self._ask(state, self._closing(state), _LONG_TOKENS if self.policy.long else _SHORT_TOKENS)
 
-    def reflect(self, state: State) -> Update:
-        draft = state["record"]["text"]
+    def reflect(self, state: State) -> State:
+        draft = state["finding"]["text"]
         update = self._ask(state, f"{fill(self.prompts.rethink, draft=draft)}\n{self._closing(state)}", _LONG_TOKENS)
-        return {"record": update["record"] | {"reasoning": draft}}
+        update["finding"]["reasoning"] = draft
+        return update
 
-    def extract(self, state: State) -> Update:
-        record = state["record"]
-        short = short_answer(record["question"], record["text"], state["asked"]["options"])
-        answer = Answer(**record, answer=short, seconds=round(time.time() - state["started"], 4))
-        return {"answer": short, "record": answer.model_dump(mode="json")}
+    def extract(self, state: State) -> State:
+        asked = state["asked"]
+        answer = Answer(
+            **state["finding"],
+            answer=short_answer(asked["question"], state["finding"]["text"], asked["options"]),
+            question=asked["question"],
+            question_type=state["question_type"],
+            scene=asked["scene"],
+            policy=self.policy.name,
+            notes=state["notes"],
+            seconds=round(time.time() - state["started"], 4),
+        )
+        return State(answer=answer.answer, record=answer.model_dump(mode="json"))
 
-    def _from_template(self, state: State, template: str, instruction: str = "") -> Update:
+    def _room(self, state: State) -> Room:
+        return get_config()["configurable"].get("spatioroute_room") or self.rooms.get(state["asked"]["scene"])
+
+    def _task(self, state: State, template: str, instruction: str = "") -> State:
         asked = state["asked"]
         options = [f"{chr(ord('A') + number)}. {option}" for number, option in enumerate(asked["options"])]
-        return {
-            "task": from_template(
-                self.prompts, template, "\n".join([asked["question"], *options]), asked["situation"], instruction
-            )
-        }
+        question = "\n".join([asked["question"], *options])
+        return State(task=from_template(self.prompts, template, question, asked["situation"], instruction))
 
     def _closing(self, state: State) -> str:
         if state["asked"]["options"]:
             return self.prompts.choice
         return self.prompts.long if self.policy.long else self.prompts.short
 
-    def _ask(self, state: State, closing: str, max_tokens: int) -> Update:
-        view = self.workspace.view(state["asked"]["scene"], self.policy)
-        messages = compose(self.prompts, self.policy, view, state["asked"]["history"], f"{state['task']}\n{closing}")
-        model = self.workspace.speaker("model")
-        reply = model(messages, max_tokens)
-        return _recording(
-            state,
-            *view.notes,
-            *([_CUT_OFF] if reply.status == "cut" and closing != self.prompts.think else []),
+    def _ask(self, state: State, closing: str, max_tokens: int, final: bool = True) -> State:
+        shown = self._room(state).keyframes(self.policy) if self.policy.frames else Keyframes()
+        messages = compose(self.prompts, self.policy, shown, state["asked"]["history"], f"{state['task']}\n{closing}")
+        reply = self._reply("model", messages, max_tokens)
+        finding = Finding(
             source="vlm",
             text=reply.text,
             reasoning=reply.reasoning,
             prompt=transcript(messages),
-            model=model.name,
-            frames=list(view.frames),
+            model=self.models.chat("model").model,
+            frames=list(shown.frames),
         )
+        cut_off = [_CUT_OFF] if final and reply.status == "cut" else []
+        return State(finding=finding, notes=_noted(state, *shown.notes, *cut_off))
+
+    def _reply(self, role: str, messages: list[BaseMessage], max_tokens: int) -> Reply:
+        model = self.models.chat(role)
+        return judge(model.invoke(messages, max_tokens=max_tokens)).usable(model.model)
 
 
-def _recording(state: State, *notes: str, **fields: Any) -> Update:
-    record = state["record"]
-    return {"record": record | fields | {"notes": list(dict.fromkeys([*record["notes"], *notes]))}}
+def _question(asked: Asked) -> Question:
+    return Question.model_construct(**cast(dict[str, Any], asked))
+
+
+def _noted(state: State, *notes: str) -> list[str]:
+    return list(dict.fromkeys([*state["notes"], *notes]))

@@ -1,11 +1,17 @@
 """A policy says which nodes the graph has, and what they are given."""
 
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from spatioroute.errors import SpatioRouteError, explain
+from spatioroute.graph.state import Question
 from spatioroute.mapping.keyframes.selection import Selection
+from spatioroute.prompts.wording import Prompts
 
 _NAMED: dict[str, dict[str, Any]] = {
     "baseline": {"routing": "fixed", "situation": False},
@@ -29,35 +35,60 @@ NAMES = tuple(_NAMED)
 
 
 class Policy(Selection):
-    """The defaults are `route-r`'s. `Policy.named` gives the others."""
+    """The defaults are `route-r`'s. `Policy.named` gives the others. docs/policies.md describes the hooks."""
 
-    name: str = "custom"
-    routing: Literal["fixed", "rule", "synthesize"] = "rule"
+    name: str = Field("custom", pattern=r"^\w[\w .+=,()-]{0,99}$")  # It names a run's folder.
+    routing: Literal["fixed", "rule", "synthesize"] | Callable[[Question], str] = "rule"
+    classifier: Callable[[Question], str] | None = None  # Gives the type that `rule` routes by.
+    after: dict[str, Callable[..., Any]] = Field(default_factory=dict)  # Extra nodes, by the node that they follow.
+    prompts: dict[str, Any] = Field(default_factory=dict)  # Wording for this policy alone.
     situation: bool = True
     reflect: bool = False  # Think it Twice.
     long: bool = False  # Full sentences, not a word or phrase.
     geometry: bool = False  # Measure what the object map can settle.
-    height: int | None = Field(None, ge=32, le=2160)  # Of the frames shown.
     preamble: bool = False
     role: str = Field("", max_length=2000)  # Such as "You are a home assistant."
-    poses: bool = False
     annotation: bool = False  # Tells the model not to mention the frames in a long answer.
     hints: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # Common answers, by question type.
+
+    @field_validator("prompts", mode="before")
+    @classmethod
+    def _known_wording(cls, given: Any) -> Any:
+        return Prompts.model_validate(given).model_dump(exclude_unset=True)
 
     @property
     def needs_scene(self) -> bool:
         return bool(self.frames or self.geometry)
 
     @classmethod
-    def named(cls, name: str, **changes: Any) -> Self:
+    def named(cls, name: str, /, **changes: Any) -> "Policy":
+        """A built-in policy, or MODULE:NAME for one that is importable from the current folder."""
+        if ":" in name:
+            return _imported(*name.rsplit(":", 1)).changed(**changes)
         if name not in _NAMED:
-            raise SpatioRouteError(f"Unknown policy {name!r}. The policies are: {', '.join(NAMES)}.")
+            raise SpatioRouteError(f"Unknown policy {name!r}. The policies are: {', '.join(NAMES)}, or MODULE:NAME.")
         return cls(name=name, **_NAMED[name]).changed(**changes)
+
+    @classmethod
+    def of(cls, policy: "str | Policy", /, **changes: Any) -> "Policy":
+        return policy.changed(**changes) if isinstance(policy, Policy) else cls.named(policy, **changes)
 
     def changed(self, **changes: Any) -> Self:
         if self.frames == 0:  # A blind policy stays blind when frames are set for several policies at once.
             changes.pop("frames", None)
         try:
-            return self.model_validate(self.model_dump() | changes)
+            return self.model_validate(dict(self) | changes)
         except ValidationError as error:
             raise SpatioRouteError(explain(error)) from error
+
+
+def _imported(module: str, name: str) -> Policy:
+    if os.getcwd() not in sys.path:  # noqa: PTH109
+        sys.path.insert(0, os.getcwd())  # noqa: PTH109
+    try:
+        policy = getattr(import_module(module.removesuffix(".py").replace("/", ".").lstrip(".")), name)
+    except Exception as error:
+        raise SpatioRouteError(f"Cannot import {module}:{name}: {type(error).__name__}: {error}") from error
+    if not isinstance(policy, Policy):
+        raise SpatioRouteError(f"{module}:{name} is a {type(policy).__name__}, not a Policy.")
+    return policy if "name" in policy.model_fields_set else policy.changed(name=name)

@@ -2,16 +2,17 @@
 
 import math
 import re
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NotRequired
 
 from langgraph.channels import EphemeralValue
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError, field_validator
 from typing_extensions import TypedDict  # pydantic can make no schema of typing's before Python 3.12.
 
 from spatioroute.errors import SpatioRouteError, explain
-from spatioroute.scenes.live import LiveScene
-from spatioroute.scenes.scene import Scene
+from spatioroute.mapping.objects import Pose
+from spatioroute.rooms.room import Room
+from spatioroute.rooms.store import SceneLike
 
 MAX_CHARACTERS = 10_000
 
@@ -19,10 +20,10 @@ MAX_CHARACTERS = 10_000
 class Question(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, str_strip_whitespace=True)
 
-    scene: str | Path | Scene | LiveScene
+    scene: SceneLike | InstanceOf[Room]
     question: str = Field(max_length=MAX_CHARACTERS)
     situation: str = Field("", max_length=MAX_CHARACTERS)
-    pose: tuple[float, float, float] | None = None  # x and y in metres; heading in degrees, anticlockwise from +x.
+    pose: Pose | None = None
     options: tuple[str, ...] = Field((), max_length=26)  # Multiple choice: the answer is a letter.
     history: tuple[tuple[str, str], ...] = ()  # Earlier questions and answers of a conversation.
 
@@ -51,7 +52,7 @@ class Question(BaseModel):
             raise SpatioRouteError(f"Bad {explain(error)}.") from error
 
 
-def parse_pose(given: Any) -> tuple[float, float, float]:
+def parse_pose(given: Any) -> Pose:
     """From text such as "1.5,-0.2,90", three numbers, or a mapping of x, y and heading."""
     try:
         if isinstance(given, dict):
@@ -76,7 +77,7 @@ class Answer(BaseModel):
     frames: list[int] = []
     reasoning: str = ""  # The first pass of Think it Twice, or a Thinking model's thoughts.
     notes: list[str] = []  # Anything that did not go as the policy intends.
-    pose: tuple[float, float, float] | None = None  # Where geometry placed the asker.
+    pose: Pose | None = None  # Where geometry placed the asker.
     objects: list[dict[str, Any]] = []  # The objects that geometry measured.
     seconds: float
 
@@ -93,7 +94,7 @@ class Input(TypedDict):
     scene: Annotated[str, EphemeralValue]
     question: Annotated[str, EphemeralValue]
     situation: NotRequired[Annotated[str, EphemeralValue]]
-    pose: NotRequired[Annotated[tuple[float, float, float] | None, EphemeralValue]]
+    pose: NotRequired[Annotated[Pose | None, EphemeralValue]]
     options: NotRequired[Annotated[list[str], EphemeralValue]]
     history: NotRequired[Annotated[list[tuple[str, str]], EphemeralValue]]
 
@@ -103,7 +104,39 @@ class Output(TypedDict):
     record: dict[str, Any]  # `Answer`'s fields.
 
 
-class State(Output):
-    asked: dict[str, Any]  # The checked question.
+class Asked(TypedDict):
+    """The checked question."""
+
+    scene: str
+    question: str
+    situation: str
+    pose: Pose | None
+    options: Sequence[str]
+    history: Sequence[Sequence[str]]
+
+
+class Finding(TypedDict, total=False):
+    """What geometry or the VLM said: the fields of `Answer` that depend on who answered."""
+
+    source: Literal["vlm", "geometry"]
+    text: str
+    model: str
+    evidence: str
+    pose: Pose | None
+    objects: list[dict[str, Any]]
+    prompt: str
+    frames: list[int]
+    reasoning: str
+
+
+class State(TypedDict, total=False):
+    """A node returns the keys that it changes. Plain types only, so that any checkpointer can store them."""
+
+    asked: Asked
+    question_type: str
     task: str  # The routed prompt, without its closing instruction.
+    finding: Finding
+    notes: list[str]
     started: float
+    answer: str
+    record: dict[str, Any]

@@ -1,5 +1,6 @@
 """Maps that a user supplies in a file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,42 @@ from spatioroute.mapping.shapes import usual_sizes
 
 MAX_OBJECTS = 2000
 
+_BY_ID = 'Give the maps by id: {"SCENE": [...]}.'
 _METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 _OVERSIZE = 1.5  # The median object may be this many times as tall as any of its kind. In feet it would be twice.
 _TALLEST_ROOM = 3.2  # Metres. Objects that spread further in z, and stand level along y, are in a y-up world.
+
+
+class NoMapError(SpatioRouteError):
+    pass
+
+
+class SuppliedMaps:
+    def __init__(self, file: Path) -> None:
+        self.file, self._maps = file, read_maps(file)
+        self.scenes = list(self._maps) if isinstance(self._maps, dict) else []
+        self._owner: dict[str, str] = {}  # The first scene that a map with no id was asked about.
+
+    def of(self, name: str) -> ObjectMap:
+        if isinstance(self._maps, ObjectMap):
+            if os.path.realpath(owner := self._owner.setdefault("name", name)) != os.path.realpath(name):
+                raise NoMapError(f"{self.file} is the map of {owner!r}, so it cannot be of {name!r} too. {_BY_ID}")
+            return self._maps
+        if found := next(filter(None, map(self._maps.get, (name, Path(name).name, Path(name).stem))), None):
+            return found
+        known = ", ".join(self.scenes[:5]) + (f" and {len(self.scenes) - 5} more" if len(self.scenes) > 5 else "")
+        raise NoMapError(f"{self.file} has no map of {name!r}. It has: {known or 'none'}.")
+
+    def require_ids(self) -> None:
+        """Where several scenes may be asked about, one scene's map must not answer for them all."""
+        if isinstance(self._maps, ObjectMap):
+            raise SpatioRouteError(f"{self.file} does not say which scene it maps. {_BY_ID}")
+
+    def stands_in_for(self, name: str) -> bool:
+        """Whether a map is all there is of this scene. A mistyped path is not such a scene."""
+        if isinstance(self._maps, ObjectMap):
+            return name.replace("-", "_").isidentifier() and self.of(name) is not None
+        return name in self._maps
 
 
 def read_maps(path: Path) -> ObjectMap | dict[str, ObjectMap]:

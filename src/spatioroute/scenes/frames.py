@@ -40,7 +40,7 @@ class Frame:
     @classmethod
     def of(cls, image: Image.Image) -> "Frame":
         frame = cls()
-        frame.id, frame.image = digest(image.size, image.tobytes()), image
+        frame.id, frame.image = content_id(image), image
         return cls._alive.setdefault(frame.id, frame)
 
     @classmethod
@@ -55,6 +55,10 @@ class Frame:
         buffer = io.BytesIO()
         self.image.save(buffer, "JPEG", quality=90)
         return base64.b64encode(buffer.getvalue()).decode()
+
+
+def content_id(image: Image.Image) -> str:
+    return digest(image.size, image.tobytes())
 
 
 class Source(Protocol):

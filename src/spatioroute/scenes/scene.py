@@ -1,5 +1,6 @@
 """A room's frames, with camera poses and depth where they exist."""
 
+import threading
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from spatioroute.cache import Memo
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
 from spatioroute.scenes.cameras import Cameras, Intrinsics, checked_poses, to_metres
@@ -44,7 +44,8 @@ class Scene:
         self.frames: Source
         self.notes: list[str] = []  # How the check of the scan read it, where that is not as it was stated.
         self._stated: Cameras | None = None
-        self._checked: Memo[Cameras | SpatioRouteError] = Memo(1)
+        self._checked: Cameras | SpatioRouteError | None = None
+        self._checking = threading.Lock()
         posed = depths is not None or poses is not None
         if isinstance(source, str | Path):
             if posed:
@@ -73,11 +74,15 @@ class Scene:
     @property
     def cameras(self) -> Cameras | None:
         """In metres, with z up. The first use checks the scan, and refuses one whose frames do not agree."""
-        if (stated := self._stated) is None:
-            return None
-        if isinstance(outcome := self._checked.get("cameras", lambda: self._check(stated)), SpatioRouteError):
-            raise outcome
-        return outcome
+        with self._checking:
+            if self._stated and self._checked is None:
+                try:
+                    self._checked, self.notes = check_scan(self.name, self._stated, self.frames)
+                except SpatioRouteError as error:
+                    self._checked = error
+        if isinstance(self._checked, SpatioRouteError):
+            raise self._checked
+        return self._checked
 
     @property
     def files(self) -> list[Path]:
@@ -104,13 +109,6 @@ class Scene:
             spare = sorted(set(range(len(self))) - {*picked, *images}, key=lambda index: (abs(index - damaged), index))
             images |= next(filter(None, (self.read([index], side) for index in spare)), {})
         return dict(sorted(images.items()))
-
-    def _check(self, stated: Cameras) -> Cameras | SpatioRouteError:
-        try:
-            cameras, self.notes = check_scan(self.name, stated, self.frames)
-        except SpatioRouteError as error:
-            return error
-        return cameras
 
 
 def _cameras(

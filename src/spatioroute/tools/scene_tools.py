@@ -2,8 +2,8 @@
 
 import functools
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from typing import Annotated, Any, Protocol
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
@@ -11,15 +11,17 @@ from pydantic import BaseModel, Field, ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.graph.state import MAX_CHARACTERS, Answer, Failure
-from spatioroute.graph.workspace import SIDE, Workspace
 from spatioroute.language.measure import describe_object, pose_from
 from spatioroute.mapping.names import unnumbered
 from spatioroute.mapping.objects import ObjectMap, Pose
 from spatioroute.reasoning.viewpoint import DOUBTFUL
+from spatioroute.rooms.room import SIDE
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.scene import Scene
 from spatioroute.threads import in_thread
-from spatioroute.tools.fence import checked, offered
+
+if TYPE_CHECKING:
+    from spatioroute.agents.spatial import SpatialAgent
 
 Reply = tuple[str, dict[str, Any]]
 
@@ -45,15 +47,10 @@ Situation = Annotated[
 MaybePose = Annotated[Standing | None, Field(description="Where the asker is, if known exactly.")]
 
 
-class Asker(Protocol):
-    workspace: Workspace
-
-    def batch(self, questions: Iterable[Mapping[str, Any]]) -> list[Answer | Failure]: ...
-
-
-def scene_tools(agent: Asker) -> list[BaseTool]:
+def scene_tools(agent: "SpatialAgent") -> list[BaseTool]:
     """Tools that reach the demo, the scenes under the agent's `data`, and those added with `add_scene`."""
-    agent.workspace.atlas.require_ids()
+    if agent.rooms.supplied:
+        agent.rooms.supplied.require_ids()
     box = _Toolbox(agent)
     methods = (
         box.list_scenes,
@@ -77,12 +74,13 @@ def scene_tools(agent: Asker) -> list[BaseTool]:
 
 
 class _Toolbox:
-    def __init__(self, agent: Asker) -> None:
-        self._agent, self._workspace = agent, agent.workspace
+    def __init__(self, agent: "SpatialAgent") -> None:
+        self._agent = agent
+        self._room = functools.partial(agent.rooms.get, confined=True)  # A model writes the names.
 
     def list_scenes(self) -> Reply:
         """List the names of the scenes (rooms) that the other tools accept."""
-        names = offered(self._workspace)
+        names = self._agent.rooms.offered()
         return _brief(names), {"scenes": names}
 
     def ask_scene(
@@ -93,19 +91,19 @@ class _Toolbox:
         pose: MaybePose = None,
     ) -> Reply:
         """Ask questions about a scene in plain English: colours, states, directions, distances, counts."""
-        context = {"scene": checked(self._workspace, scene), "situation": situation, "pose": _pose(pose)}
+        context = {"scene": self._room(scene), "situation": situation, "pose": _pose(pose)}
         return self._ask([context | {"question": question} for question in questions])
 
     def list_objects(self, scene: SceneName) -> Reply:
         """List the objects found in a scene, with their positions in metres."""
-        room = self._workspace.map(checked(self._workspace, scene))
+        room = self._room(scene).map()
         numbers = list(range(len(room.objects)))
         return _brief(_described(room, n) for n in numbers) or "No objects were found.", _records(room, numbers)
 
     def locate_object(self, scene: SceneName, name: Thing, pose: MaybePose = None, situation: Situation = "") -> Reply:
         """Say how far an object is from the asker, and in which direction. Give a pose or a situation."""
         room, (numbers,) = self._find(scene, name)
-        where = _pose(pose) or pose_from(functools.partial(self._workspace.map, scene), situation)
+        where = _pose(pose) or pose_from(self._room(scene).map, situation)
         if where is None:
             raise SpatioRouteError(
                 "Give a pose, or a situation that names what the asker stands by and faces (see list_objects)."
@@ -146,8 +144,8 @@ class _Toolbox:
         room, (numbers,) = self._find(scene, name)
         if not (seen := [number for number in numbers if room.objects[number].frames]):
             raise SpatioRouteError(f"The map does not say which frames show the {name}. Use ask_scene.")
-        index, source = room.objects[seen[0]].frames[0], self._workspace.library.get(scene)
-        if not 0 <= index < len(source):
+        index, source = room.objects[seen[0]].frames[0], self._room(scene).scene
+        if source is None or not 0 <= index < len(source):
             raise SpatioRouteError(f"The map names frame {index}, which the scene lacks. Use ask_scene.")
         ((index, image),) = source.choose(lambda: [index], SIDE).items()
         text, record = self._ask([{"scene": Scene([image]), "question": question}]) if question.strip() else ("", {})
@@ -168,7 +166,7 @@ class _Toolbox:
 
     def _find(self, scene: str, *names: str) -> tuple[ObjectMap, list[list[int]]]:
         kinds = [unnumbered(re.sub(r"^(?:the|an?) ", "", name.strip().lower())) for name in names]
-        room = self._workspace.map(checked(self._workspace, scene), kinds)
+        room = self._room(scene).map(kinds)
         groups = []
         for name, kind in zip(names, kinds, strict=True):
             one = [n for n in room.named(kind) if name.strip().lower().endswith(room.labels[n].lower())]

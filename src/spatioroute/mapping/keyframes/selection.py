@@ -16,7 +16,7 @@ from spatioroute.scenes.scene import Scene
 
 log = logging.getLogger(__name__)
 Embed = Callable[[Sequence[Image.Image]], Floats]
-Selector = Literal["uniform", "prune", "coverage"]
+Selector = Callable[[Scene, int], Sequence[int]]  # From a scene and a count to the indices of frames.
 
 MAX_FRAMES = 256
 VOXEL = 0.1
@@ -28,20 +28,25 @@ class Selection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     frames: int = Field(8, ge=0, le=MAX_FRAMES)
-    select: Selector = "uniform"
+    select: Literal["uniform", "prune", "coverage"] | Selector = "uniform"
     alpha: float = Field(5, ge=0, le=1e6)  # prune: the weight of appearance against position.
     beta: float = Field(1, ge=0, le=1e6)  # prune: the weight of sharpness against spread.
     candidates: int = Field(400, ge=1, le=10_000)  # prune and coverage choose among this many, evenly spread.
+    height: int | None = Field(None, ge=32, le=2160)  # Of the frames shown.
+    poses: bool = False  # Each frame is shown after its camera's pose.
 
 
-def choose_frames(
-    scene: Scene, how: Selection, embed: Embed, side: int | None = None, posed: bool = False
-) -> dict[int, Image.Image]:
-    """The chosen frames by index, in time order. With `posed`, frames with a lost pose are passed over."""
+def choose_frames(scene: Scene, how: Selection, embed: Embed, side: int | None = None) -> dict[int, Image.Image]:
+    """The chosen frames by index, in time order. With `poses`, frames with a lost pose are passed over."""
 
     def pick() -> list[int]:
+        if callable(how.select):
+            chosen = sorted({int(index) for index in how.select(scene, how.frames)})
+            if not chosen or len(chosen) > how.frames or chosen[0] < 0 or chosen[-1] >= len(scene):
+                raise SpatioRouteError(f"A selector must give 1 to {how.frames} indices below {len(scene)}: {chosen}.")
+            return chosen
         if how.select == "uniform":
-            return (scene.cameras if posed and scene.cameras else scene.frames).spread(how.frames)
+            return (scene.cameras if how.poses and scene.cameras else scene.frames).spread(how.frames)
         return sorted(_by_coverage(scene, how) if how.select == "coverage" else _by_pruning(scene, how, embed))
 
     return scene.choose(pick, side) if how.frames else {}

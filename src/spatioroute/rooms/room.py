@@ -1,0 +1,88 @@
+"""A scene, the frames that are shown of it, and its map."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from PIL import Image
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.mapping.keyframes.angles import describe_pose
+from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
+from spatioroute.mapping.mapper import detected_map
+from spatioroute.mapping.names import canonical, is_plain_name
+from spatioroute.mapping.objects import ObjectMap
+from spatioroute.mapping.supplied import SuppliedMaps
+from spatioroute.models.roles import Models
+from spatioroute.scenes.frames import Frame
+from spatioroute.scenes.scene import Scene
+
+log = logging.getLogger(__name__)
+
+SIDE = 768  # The longest side of a frame shown to a model, which bounds its tokens.
+
+
+@dataclass(frozen=True)
+class Keyframes:
+    """The frames that a policy shows of a scene, by index."""
+
+    frames: dict[int, Frame] = field(default_factory=dict)
+    poses: dict[int, dict[str, str]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def nbytes(self) -> int:
+        return sum(4 * frame.image.width * frame.image.height for frame in self.frames.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Room:
+    """One version of a scene. `scene` is None where a supplied map is all there is."""
+
+    name: str
+    scene: Scene | None
+    supplied: SuppliedMaps | None
+    models: Models
+
+    @property
+    def can_measure(self) -> bool:
+        return self.supplied is not None or (self.scene is not None and self.scene.measurable)
+
+    @property
+    def notes(self) -> list[str]:
+        """How the scan was read for its map, where that is not as it was stated."""
+        return self.scene.notes if self.scene and not self.supplied else []
+
+    def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
+        """A detector also looks for all that is in `find`, and for the `mentioned` words that are plain names."""
+        if self.supplied:
+            return self.supplied.of(self.name)
+        if self.scene is None or not self.scene.measurable:
+            raise SpatioRouteError(
+                f"{self.name} has no poses with depth in metres, so it cannot be mapped. "
+                "Run `reconstruct` with a depth model, or supply --objects."
+            )
+        wanted = [*find, *(word for word in map(canonical, mentioned) if is_plain_name(word))]
+        return detected_map(self.scene, self.models.detector, self.models.cache, wanted)
+
+    def keyframes(self, how: Selection) -> Keyframes:
+        if (scene := self.scene) is None:
+            return Keyframes(notes=("The scene has a map but no frames, so this answer is the model's guess.",))
+        key = ("keyframes", scene.version, *(getattr(how, name) for name in Selection.model_fields))
+        return self.models.cache.get(key, lambda: self._choose(scene, how))
+
+    def _choose(self, scene: Scene, how: Selection) -> Keyframes:
+        log.info("Reading %s", scene.name)
+        images = choose_frames(scene, how, self.models.embedder, SIDE)
+        frames = {index: Frame.of(_at_height(image, how.height)) for index, image in images.items()}
+        notes = [caveat(scene, how)]
+        poses = {}
+        if how.poses and (cameras := scene.cameras):
+            poses = {i: describe_pose(cameras.poses[i], cameras.metric) for i in frames if i in cameras.tracked}
+        elif how.poses:
+            notes.append("The scene has no camera poses, so none were given. `reconstruct` can find them.")
+        return Keyframes(frames, poses, tuple(filter(None, notes)))
+
+
+def _at_height(image: Image.Image, height: int | None) -> Image.Image:
+    return image.resize((max(1, round(image.width * height / image.height)), height)) if height else image

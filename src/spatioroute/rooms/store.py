@@ -1,0 +1,65 @@
+"""The one store of rooms: what a name means, which map is whose, and what an untrusted caller may reach."""
+
+import contextlib
+import os
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from spatioroute.files import expanded
+from spatioroute.mapping.supplied import SuppliedMaps
+from spatioroute.models.roles import Models
+from spatioroute.rooms.room import Room
+from spatioroute.scenes import library
+from spatioroute.scenes.live import LiveScene
+from spatioroute.scenes.scene import Scene
+
+SceneLike = str | Path | Scene | LiveScene
+
+
+class RoomStore:
+    """With `confined`, here or in a call, a name reaches no path outside `data`."""
+
+    def __init__(
+        self, models: Models, data: str | Path | None = None, objects: str | Path | None = None, confined: bool = False
+    ) -> None:
+        data = data or os.environ.get("SPATIOROUTE_DATA")
+        self.data = expanded(data) if data else None
+        self.supplied = SuppliedMaps(expanded(objects)) if objects else None
+        self._models, self._confined = models, confined
+        self._in_memory: WeakValueDictionary[str, Scene | LiveScene] = WeakValueDictionary()
+
+    def add(self, scene: Scene | LiveScene) -> str:
+        """Makes a scene reachable by its name, for as long as the caller keeps it."""
+        self._in_memory[scene.name] = scene
+        return scene.name
+
+    def get(self, given: SceneLike, confined: bool = False) -> Room:
+        """The room as it is now. Later frames, and later changes to its files, make another."""
+        name = given.name if isinstance(given, Scene | LiveScene) else str(given)
+        scene = given if isinstance(given, Scene | LiveScene) else self._in_memory.get(name)
+        if isinstance(scene, LiveScene):
+            scene = scene.snapshot()
+        elif scene is None and (path := self.path(name, confined)):
+            key = ("scene", path.absolute(), library.stamp(path))
+            scene = self._models.cache.get(key, lambda: Scene(path, name=name))
+        return Room(name, scene, self.supplied, self._models)
+
+    def path(self, name: str, confined: bool = False) -> Path | None:
+        """None for a scene in memory, or one that is known only by its map."""
+        try:
+            find = library.find_confined if confined or self._confined else library.find
+            return None if name in self._in_memory else find(name, self.data)
+        except library.SceneNotFoundError:
+            if self.supplied and self.supplied.stands_in_for(name):
+                return None
+            raise
+
+    def offered(self) -> list[str]:
+        """The names that a confined caller can use."""
+        on_disk = library.names_in(self.data) if self.data else ()
+        names = []
+        for name in sorted({"demo", *on_disk, *self._in_memory, *(self.supplied.scenes if self.supplied else ())}):
+            with contextlib.suppress(library.SceneNotFoundError):
+                self.path(name, confined=True)
+                names.append(name)
+        return names
