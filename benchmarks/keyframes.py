@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 
-from spatioroute import Scene
+from spatioroute import Cache, Scene
 from spatioroute.mapping.keyframes.prune import frame_distances, prune
 from spatioroute.mapping.keyframes.selection import Selection, choose_frames, voxels
 from spatioroute.models.settings import Settings
@@ -36,7 +36,7 @@ def share_seen(scene, indices):
 
 
 def main(path):
-    scene, embed = Scene(path), Embedder(Settings())
+    scene, embed = Scene(path), Embedder(Settings(), Cache())
     for select in ("uniform", "prune", "coverage"):
         shares = [share_seen(scene, choose_frames(scene, Selection(select=select, frames=n), embed)) for n in (5, 8)]
         print(f"{select}: {shares[0]:.1%} of voxels at 5 frames, {shares[1]:.1%} at 8")

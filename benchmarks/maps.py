@@ -9,23 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
+from spatioroute import SpatialAgent
 from spatioroute.mapping.names import canonical
 from spatioroute.mapping.supplied import read_maps
-from spatioroute.models.settings import Settings
-from spatioroute.rooms.atlas import Atlas
-from spatioroute.scenes.scene import Scene
 
 TOLERANCE = 0.5  # Metres between the centres of a true box and the detected one that finds it.
 
 
 def main(rooms, detector=None):
-    atlas = Atlas(Settings(detector=detector))
-    labels = atlas.detector.labels
+    agent = SpatialAgent(detector=detector, data=rooms)
+    labels = agent.models.detector.labels
     found = wanted = 0
     errors = []
     for name, truth in read_maps(Path(rooms, "objects.json")).items():
         started = time.perf_counter()
-        mapped = atlas.detected(Scene(Path(rooms, "scans", name)))
+        mapped = agent.rooms.get(name).map()
         seconds = time.perf_counter() - started
         spare, missed = set(range(len(mapped.objects))), []
         for true, centre in zip(truth.objects, truth.centres, strict=True):
@@ -41,7 +39,7 @@ def main(rooms, detector=None):
                 missed.append(true.name)
         false = [(mapped.objects[i].name, mapped.objects[i].confidence) for i in sorted(spare)]
         print(f"{name}: {seconds:.1f} s, missed {missed}, false {false}", flush=True)
-    print(f"{atlas.detector.name} found {found} of {wanted}; the longest side is off by {np.mean(errors):.2f} m")
+    print(f"{agent.models.detector.name} found {found} of {wanted}; the longest side is off by {np.mean(errors):.2f} m")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from spatioroute.evals.report.comparison import compare, summarise
 from spatioroute.evals.report.page import render_page
 from spatioroute.evals.runs.folder import find_runs
 from spatioroute.evals.runs.plan import make_plan
-from spatioroute.evals.runs.runner import evaluate
+from spatioroute.evals.runs.runner import run_plan
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.request import Completion
 
@@ -38,7 +38,7 @@ def time_runner(items, copies):
     with tempfile.TemporaryDirectory() as out, mock.patch("spatioroute.models.runtime.hub.revision", str):
         plan = make_plan(agent, Dataset("sqa3d", "test", items), [Policy.named("blind")])
         started = time.perf_counter()
-        evaluate(agent, plan, Path(out))
+        run_plan(agent, plan, Path(out))
         ran, peak = time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         comparisons = compare(find_runs([Path(out)]))
         page = render_page(comparisons, list(map(summarise, comparisons)))
@@ -49,7 +49,7 @@ def time_runner(items, copies):
 def time_geometry(rooms):
     agent, times = SpatialAgent(model=Constant(model="constant"), data=rooms), []
     for item in load_dataset("sqa3d", rooms).items:
-        agent.workspace.map(item.scene)
+        agent.rooms.get(item.scene).map()
         started = time.perf_counter()
         answer = agent.invoke({"scene": item.scene, "question": item.question, "situation": item.situation})
         times += [1000 * (time.perf_counter() - started)] * (answer.source == "geometry")

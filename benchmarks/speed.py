@@ -20,11 +20,11 @@ import torch
 from baselines import Baseline, Stock, TunedLoop, papers_loop
 from torch.utils.flop_counter import FlopCounterMode
 
-from spatioroute import Policy, SpatialAgent
+from spatioroute import Cache, Policy, SpatialAgent
 from spatioroute.evals.benchmarks.datasets import Dataset, by_scene, load_dataset
 from spatioroute.evals.runs.folder import Run
 from spatioroute.evals.runs.plan import make_plan
-from spatioroute.evals.runs.runner import evaluate
+from spatioroute.evals.runs.runner import run_plan
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.engine.prefix import Prefixes
 from spatioroute.models.settings import Settings
@@ -66,10 +66,10 @@ class Contest:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["SPATIOROUTE_CACHE"] = folder
             for chat in self.local.values():
-                chat.engine._prefixes = Prefixes(chat.engine.loaded)
+                chat.engine._prefixes = Prefixes(chat.engine.loaded, Cache())
             started = time.perf_counter()
             agent = SpatialAgent(**self.local)
-            evaluate(agent, make_plan(agent, Dataset("benchmark", "", items), [policy]), Path(folder))
+            run_plan(agent, make_plan(agent, Dataset("benchmark", "", items), [policy]), Path(folder))
             seconds = time.perf_counter() - started
             return seconds, [row["answer"] for row in Run(Path(folder, policy.name)).predictions().values()]
 

@@ -5,16 +5,30 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spatioroute.agents.spatial import SpatialAgent
+    from spatioroute.cache import Cache
     from spatioroute.errors import SpatioRouteError
+    from spatioroute.evals.evaluation import evaluate
     from spatioroute.graph.policy import Policy
     from spatioroute.graph.state import Answer, Failure, Question
     from spatioroute.scenes.live import LiveScene
     from spatioroute.scenes.scene import Scene
 
-__all__ = ["Answer", "Failure", "LiveScene", "Policy", "Question", "Scene", "SpatialAgent", "SpatioRouteError"]
+__all__ = [
+    "Answer",
+    "Cache",
+    "Failure",
+    "LiveScene",
+    "Policy",
+    "Question",
+    "Scene",
+    "SpatialAgent",
+    "SpatioRouteError",
+    "evaluate",
+]
 
 _HOMES = {
     "Answer": "graph.state",
+    "Cache": "cache",
     "Failure": "graph.state",
     "LiveScene": "scenes.live",
     "Policy": "graph.policy",
@@ -22,6 +36,7 @@ _HOMES = {
     "Scene": "scenes.scene",
     "SpatialAgent": "agents.spatial",
     "SpatioRouteError": "errors",
+    "evaluate": "evals.evaluation",
 }
 
 

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from spatioroute.evals.benchmarks.datasets import load_dataset
+from spatioroute.evals.benchmarks.datasets import BENCHMARKS, load_dataset
 from spatioroute.evals.item import Item
+from spatioroute.evals.metrics import score
+from spatioroute.evals.report.statistics import Resampler
 from spatioroute.evals.scoring import matching
-from spatioroute.evals.scoring.metrics import score
-from spatioroute.evals.scoring.statistics import Resampler
 from spatioroute.prompts.extract import extract
 from tests.helpers import DATA, needs_data, read_lines, write_lines
 from tests.servers import free_port
@@ -58,17 +58,17 @@ def test_vsibench_averages_the_direction_levels_first():
         for n, kind in enumerate(kinds)
     ]
     said = {str(n): {"answer": answer, "text": answer} for n, answer in enumerate(["A", "A", "A", "B", "two"])}
-    assert score("vsibench", items, said)["vsibench"] == {
+    assert score(BENCHMARKS["vsibench"], items, said)["vsibench"] == {
         "overall": 75,
         "object_counting": 100,
         "object_rel_direction": 50,
     }
-    assert Resampler("vsibench", items).estimate(np.array([1, 1, 1, 0, 1]))["Overall"]["value"] == 75
+    assert Resampler(BENCHMARKS["vsibench"], items).estimate(np.array([1, 1, 1, 0, 1]))["Overall"]["value"] == 75
 
 
 def test_intervals_resample_scenes_not_questions():
     items = [Item(n, f"scene{n // 100}", "?", "", ["a"], "What") for n in range(1000)]
-    resampler, by_scene = Resampler("sqa3d", items), np.repeat([0.0, 1] * 5, 100)
+    resampler, by_scene = Resampler(BENCHMARKS["sqa3d"], items), np.repeat([0.0, 1] * 5, 100)
     wide, narrow = (resampler.estimate(credits)["Overall"] for credits in (by_scene, np.tile([0.0, 1], 500)))
     assert wide["low"] <= 25 and wide["high"] >= 75 and narrow == {"value": 50, "low": 50, "high": 50}
     assert resampler.p_value(np.ones(1000)) == 2 / 2**10 and resampler.p_value(by_scene - 0.5) == 1
@@ -104,7 +104,9 @@ def test_gold_empty_and_hedged_answers_on_sqa3d_test():
     items = load_dataset("sqa3d", DATA / "sqa3d").items
 
     def scored(say):
-        return score("sqa3d", items, {i.key: {"text": say(i), "answer": extract(i.question, say(i))} for i in items})
+        return score(
+            BENCHMARKS["sqa3d"], items, {i.key: {"text": say(i), "answer": extract(i.question, say(i))} for i in items}
+        )
 
     gold, empty = scored(lambda item: item.answers[0]), scored(lambda item: "")
     assert [kind["total"] for kind in gold["by_type"].values()] == [1147, 652, 465, 338, 351, 566] and gold[
@@ -159,7 +161,7 @@ def test_scanqa_equals_pycocoevalcap(cli, monkeypatch):
 
 def test_without_java_the_missing_metrics_are_named(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    metrics = score("scanqa", [Item(1, "s", "?", "", ["2"], "How many")], {"1": {"answer": "two", "text": "two"}})[
-        "scanqa"
-    ]
+    metrics = score(
+        BENCHMARKS["scanqa"], [Item(1, "s", "?", "", ["2"], "How many")], {"1": {"answer": "two", "text": "two"}}
+    )["scanqa"]
     assert metrics["EM@1"] == 100 and metrics["METEOR"] is None and "Java" in metrics["missing"]["METEOR"]

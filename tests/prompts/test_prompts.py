@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spatioroute import SpatioRouteError
+from spatioroute.evals.benchmarks.scanqa import type_of
 from spatioroute.prompts.router import instruction_in
-from spatioroute.prompts.types import TYPES, classify, classify_scanqa
+from spatioroute.prompts.types import TYPES, classify
 from spatioroute.prompts.wording import Prompts, from_template
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -33,7 +34,7 @@ def test_only_the_whole_first_word_counts(kind, case, rest):
 
 def test_scanqa_types_take_the_first_match():
     questions = ["What is the color of it?", "What kind is it?", "What is it?", "Where is it?", "On what?"]
-    assert list(map(classify_scanqa, questions)) == ["What color", "What shape", "What is", "Where", "Others"]
+    assert list(map(type_of, questions)) == ["What color", "What shape", "What is", "Where", "Others"]
 
 
 def test_there_is_one_demonstration_of_each_type():

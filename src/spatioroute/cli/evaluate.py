@@ -1,24 +1,12 @@
 """`eval`, `score` and `report`."""
 
-import contextlib
-import functools
-import logging
-import time
-from collections.abc import Callable, Sequence
-from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from spatioroute.cli.console import note, print_json, print_tables, progress, say
 from spatioroute.cli.options import POLICY_NAMES, Force, Json, Options, shared
-
-if TYPE_CHECKING:
-    from spatioroute.evals.runs.plan import Plan
-    from spatioroute.evals.runs.runner import Tally
-
-log = logging.getLogger(__name__)
 
 DatasetName = Annotated[str, typer.Argument(help="sqa3d, scanqa, vsibench, or a question file (JSON Lines or CSV).")]
 Split = Annotated[str | None, typer.Option(help="[default: test; scanqa: val]")]
@@ -47,35 +35,14 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Run policies on a benchmark or a question file, and score them."""
-    from spatioroute import Policy, SpatialAgent
-    from spatioroute.evals.benchmarks.datasets import by_scene, load_dataset
+    from spatioroute.evals import evaluation
     from spatioroute.evals.report.tables import metric_tables
-    from spatioroute.evals.runs import runner
-    from spatioroute.evals.runs.cluster import on_ray
     from spatioroute.evals.runs.folder import Run
-    from spatioroute.evals.runs.plan import make_plan
 
-    changes = {name: options.pop(name) for name in Policy.model_fields if name in options}
-    policies = [Policy.named(name, **changes) for name in dict.fromkeys(policy or ["route-r"])]
-    data = options.pop("data", None)
-    questions = load_dataset(dataset, data, split)
-    make_agent = functools.partial(SpatialAgent, data=scenes or data or Path(dataset).parent, **options)
-    with progress(), contextlib.ExitStack() as stack:
-        agent, cluster = make_agent(), None
-        if ray_address or (workers or 1) > 1:
-            cluster = stack.enter_context(on_ray(make_agent, workers, ray_address, len(by_scene(questions.items))))
-        plan = make_plan(
-            agent,
-            questions,
-            policies,
-            data=data,
-            hints=hints,
-            limit=limit,
-            available_only=available_only,
-            describe_models=cluster.describe_models if cluster else None,
-        )
-        note(f"{len(plan.items):,} questions, with {plan.records[0]['model']['name']}")
-        metrics = runner.evaluate(agent, plan, out, _meter(plan), cluster.run if cluster else None, force)
+    options |= {"scenes": scenes, "split": split, "limit": limit, "available_only": available_only, "hints": hints}
+    options |= {"workers": workers, "ray_address": ray_address, "force": force}
+    with progress():
+        metrics = evaluation.evaluate(dataset, list(dict.fromkeys(policy or ["route-r"])), out=out, **options)
     print_json(metrics) if as_json else print_tables(metric_tables(metrics))
     if failing := [name for name in metrics if metrics[name]["failed"]]:
         for name in failing:
@@ -93,18 +60,22 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Score any system's predictions. Missing ones count as wrong."""
+    from spatioroute.evals import metrics as scoring
     from spatioroute.evals.benchmarks.datasets import load_dataset
     from spatioroute.evals.report.tables import metric_tables
-    from spatioroute.evals.scoring import metrics as scoring
 
     questions = load_dataset(dataset, options.get("data"), split)
     with progress():
-        metrics = scoring.score(questions.name, questions.items, scoring.read_predictions(predictions, questions.items))
+        metrics = scoring.score(
+            questions.benchmark, questions.items, scoring.read_predictions(predictions, questions.items)
+        )
     print_json(metrics) if as_json else print_tables(metric_tables({predictions.stem: metrics}))
 
 
 def report(
-    runs: Annotated[list[Path], typer.Argument(help="Folders that `eval` wrote.")],
+    runs: Annotated[
+        list[Path], typer.Argument(help="Folders that `eval` wrote, and files of other systems' predictions.")
+    ],
     reference: Annotated[
         str | None, typer.Option(help="The run that changes are measured from.  [default: the first]")
     ] = None,
@@ -119,10 +90,13 @@ def report(
     from spatioroute.evals.runs.folder import find_runs
     from spatioroute.outputs import Outputs
 
-    found = find_runs(runs)
-    outputs = Outputs(force, [file for run in found for file in run.folder.iterdir() if file.suffix != ".html"])
+    others = [path for path in runs if path.is_file()]
+    found = find_runs(path for path in runs if path not in others)
+    outputs = Outputs(
+        force, [file for run in found for file in run.folder.iterdir() if file.suffix != ".html"] + others
+    )
     outputs.check(*filter(None, [html]))
-    comparisons = compare(found, reference)
+    comparisons = compare(found, reference, others)
     summaries = [summarise(comparison) for comparison in comparisons]
     tables = (table for summary in summaries for table in report_tables(summary))
     if as_json:
@@ -137,33 +111,3 @@ def report(
         with progress():
             outputs.write({html: render_page(comparisons, summaries).encode(errors="replace")})
         note(f"Wrote {html}")
-
-
-def _meter(plan: "Plan") -> Callable[[Sequence["Tally"]], None]:
-    """Shows the share done, the time left and each policy's accuracy so far."""
-    total = len(plan.items) * len(plan.policies)
-    start: list[float] = []
-
-    def update(tallies: Sequence["Tally"]) -> None:
-        done = sum(len(tally.done) for tally in tallies)
-        if not start:
-            start.extend((time.monotonic(), done))
-        pace = (time.monotonic() - start[0]) / (done - start[1]) if done > start[1] else None
-        left = "" if pace is None else f", {timedelta(seconds=round(pace * (total - done)))} left"
-        scores = (
-            f", {p.name} {100 * t.credit / t.scored:.1f}%"
-            for p, t in zip(plan.policies, tallies, strict=True)
-            if t.scored
-        )
-        failed = sum(tally.failed for tally in tallies)
-        log.info(
-            "%d of %d%s%s%s",
-            done,
-            total,
-            left,
-            "".join(scores),
-            f", {failed} failed" * bool(failed),
-            extra={"heading": True},
-        )
-
-    return update

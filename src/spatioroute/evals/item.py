@@ -9,8 +9,6 @@ from spatioroute.evals.records import identifier
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """Annotated positions are labels, so they are never read."""
-
     question_id: int | str
     scene: str
     question: str

@@ -1,17 +1,20 @@
 """Compares runs: the papers' tables, with intervals and paired tests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.evals.benchmarks.benchmark import Prediction
+from spatioroute.evals.benchmarks.datasets import benchmark_named
 from spatioroute.evals.item import Item
+from spatioroute.evals.metrics import read_predictions, score
+from spatioroute.evals.report.statistics import Resampler
 from spatioroute.evals.runs.folder import Run
-from spatioroute.evals.scoring.metrics import credit, score
-from spatioroute.evals.scoring.statistics import Resampler
 from spatioroute.files import read_json
 from spatioroute.graph.policy import NAMES
 from spatioroute.scenes.cameras import Floats
@@ -19,18 +22,19 @@ from spatioroute.scenes.cameras import Floats
 
 @dataclass(frozen=True)
 class Entry:
-    """One run, read into memory."""
+    """One run, or another system's predictions, read into memory."""
 
+    name: str  # Its policy's, or its file's.
     label: str
     record: dict[str, Any]
-    predictions: dict[str, dict[str, Any]]
+    predictions: Mapping[str, Prediction]
     failures: dict[str, str]
     metrics: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Runs on the same questions. Only these can be paired."""
+    """Entries on the same questions. Only these can be paired."""
 
     dataset: dict[str, Any]
     items: list[Item]
@@ -38,30 +42,28 @@ class Comparison:
     reference: Entry
 
     def credits(self, entry: Entry, items: Sequence[Item]) -> Floats:
-        return np.array([credit(self.dataset["name"], item, entry.predictions.get(item.key)) for item in items])
+        credit = benchmark_named(self.dataset["name"]).credit
+        return np.array([credit(item, entry.predictions.get(item.key)) for item in items])
 
 
-def compare(runs: Sequence[Run], reference: str | None = None) -> list[Comparison]:
+def compare(runs: Sequence[Run], reference: str | None = None, others: Sequence[Path] = ()) -> list[Comparison]:
+    """`others` are files of other systems' predictions, which join the runs."""
     records = {run: run.record for run in runs}
-    uses = Counter(record["policy"]["name"] for record in records.values())
+    names = {run: record["policy"]["name"] for run, record in records.items()}
+    uses = Counter([*names.values(), *(path.stem for path in others)])
     groups = defaultdict(list)
-    for run in sorted(
-        runs, key=lambda run: (*NAMES, records[run]["policy"]["name"]).index(records[run]["policy"]["name"])
-    ):
+    for run in sorted(runs, key=lambda run: (*NAMES, names[run]).index(names[run])):
         groups[records[run]["dataset"]["checksum"], records[run]["dataset"]["selection"]].append(run)
+    if others and len(groups) != 1:
+        raise SpatioRouteError("Another system's predictions need runs to join, all on the same questions.")
     comparisons = []
     for group in groups.values():
-        items = group[0].items()
-        entries = [
-            _entry(run, records[run], items, by_folder=uses[records[run]["policy"]["name"]] > 1) for run in group
-        ]
-        chosen = next(
-            (entry for entry in entries if reference in (entry.label, entry.record["policy"]["name"])), entries[0]
-        )
-        comparisons.append(Comparison(entries[0].record["dataset"], items, entries, chosen))
-    if reference and not any(
-        reference in (c.reference.label, c.reference.record["policy"]["name"]) for c in comparisons
-    ):
+        items, dataset = group[0].items(), records[group[0]]["dataset"]
+        entries = [_entry(run, records[run], items, uses[names[run]] > 1) for run in group]
+        entries += [_other_entry(path, dataset, items, uses[path.stem] > 1) for path in others]
+        chosen = next((entry for entry in entries if reference in (entry.label, entry.name)), entries[0])
+        comparisons.append(Comparison(dataset, items, entries, chosen))
+    if reference and not any(reference in (c.reference.label, c.reference.name) for c in comparisons):
         labels = ", ".join(entry.label for comparison in comparisons for entry in comparison.entries)
         raise SpatioRouteError(f"No run is called {reference!r}. The runs are: {labels}.")
     return comparisons
@@ -76,7 +78,7 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
     }
     if not (labelled := [item for item in comparison.items if item.answers]):
         return summary | {"columns": [], "scenes": 0, "runs": rows}
-    resampler = Resampler(comparison.dataset["name"], labelled)
+    resampler = Resampler(benchmark_named(comparison.dataset["name"]), labelled)
     baseline = comparison.credits(comparison.reference, labelled)
     for entry in comparison.entries:
         credits = comparison.credits(entry, labelled)
@@ -89,14 +91,17 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
     return summary | {"columns": resampler.columns, "scenes": resampler.scenes, "runs": rows}
 
 
-def _entry(run: Run, record: dict[str, Any], items: list[Item], by_folder: bool) -> Entry:
-    predictions, failures = run.predictions(), run.failures()
-    finished = run.folder / "metrics.json"
-    metrics = (
-        read_json(finished)
-        if finished.exists()
-        else score(record["dataset"]["name"], items, predictions, len(failures))
-    )
-    return Entry(
-        run.folder.as_posix() if by_folder else record["policy"]["name"], record, predictions, failures, metrics
-    )
+def _entry(run: Run, record: dict[str, Any], items: list[Item], by_path: bool) -> Entry:
+    name, predictions, failures = record["policy"]["name"], run.predictions(), run.failures()
+    if (finished := run.folder / "metrics.json").exists():
+        metrics = read_json(finished)
+    else:
+        metrics = score(benchmark_named(record["dataset"]["name"]), items, predictions, len(failures))
+    return Entry(name, run.folder.as_posix() if by_path else name, record, predictions, failures, metrics)
+
+
+def _other_entry(path: Path, dataset: dict[str, Any], items: list[Item], by_path: bool) -> Entry:
+    predictions = read_predictions(path, items, dataset["partial"])
+    record = {"model": {"name": f"another system ({path.name})"}, "hints": None, "scenes_folder": None}
+    metrics = score(benchmark_named(dataset["name"]), items, predictions)
+    return Entry(path.stem, path.as_posix() if by_path else path.stem, record, predictions, {}, metrics)

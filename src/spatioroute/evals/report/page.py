@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -11,7 +12,8 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.report.comparison import Comparison
 from spatioroute.evals.report.tables import headline, report_tables, title
 from spatioroute.scenes.frames import Frame
-from spatioroute.scenes.library import Library
+from spatioroute.scenes.library import find
+from spatioroute.scenes.scene import Scene
 
 log = logging.getLogger(__name__)
 
@@ -52,11 +54,10 @@ def _questions(comparison: Comparison, pictures: "_Pictures") -> dict[str, Any]:
                 for key in ("answer", "text", "source", "evidence", "reasoning", "notes")
                 if said.get(key)
             }
-            prompt = [lines.setdefault(line, len(lines)) for line in said["prompt"].splitlines()]
-            frames = pictures.want(entry.record["scenes_folder"], item.scene, said["frames"])
-            answers.append(
-                shown | {"credit": earned[number], "prompt": prompt, "frames": said["frames"], "album": frames}
-            )
+            prompt = [lines.setdefault(line, len(lines)) for line in said.get("prompt", "").splitlines()]
+            frames = said.get("frames", [])
+            album = pictures.want(entry.record["scenes_folder"], item.scene, frames)
+            answers.append(shown | {"credit": earned[number], "prompt": prompt, "frames": frames, "album": album})
         rows.append(item.as_dict() | {"runs": answers})
     return {"runs": [entry.label for entry in entries], "lines": list(lines), "questions": rows}
 
@@ -81,7 +82,11 @@ class _Pictures:
                 continue
             log.info("Reading the frames of scene %d of %d", album + 1, len(self._albums))
             try:
-                images = Library(folder).get(scene).read(wanted, _THUMBNAIL) if len(wanted) <= room else {}
+                images = (
+                    Scene(find(scene, Path(folder) if folder else None)).read(wanted, _THUMBNAIL)
+                    if len(wanted) <= room
+                    else {}
+                )
             except (SpatioRouteError, IndexError):
                 images = {}
             loaded[album] = {index: Frame.of(image).jpeg for index, image in images.items()}

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from spatioroute.evals.scoring.captions import NAMES
-from spatioroute.evals.scoring.statistics import OVERALL
+from spatioroute.evals.benchmarks.datasets import BENCHMARKS, benchmark_named
+from spatioroute.evals.report.statistics import OVERALL
 
 
 @dataclass(frozen=True)
@@ -26,26 +26,21 @@ class Table:
 def metric_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
     """Each run's metrics, with no intervals."""
     types = list(next(iter(runs.values()))["by_type"])
-    if all("vsibench" in metrics for metrics in runs.values()):
-        tasks = list(next(iter(runs.values()))["vsibench"])
-        yield Table(
-            "VSI-Bench score (%)",
-            ["Task", *runs],
-            [[t, *(_number(m["vsibench"][t]) for m in runs.values())] for t in tasks],
-        )
-    else:
-        rows = [
-            [name, *(_number(m["by_type"][t]["exact_match"]) for t in types), _number(m["exact_match"])]
-            for name, m in runs.items()
-        ]
+    rows = [
+        [name, *(_number(m["by_type"][kind]["exact_match"]) for kind in types), _number(m["exact_match"])]
+        for name, m in runs.items()
+    ]
+    # Exact match means nothing for a benchmark that gives each type a score of its own.
+    if not any("score" in summary for m in runs.values() for summary in m["by_type"].values()):
         yield Table("Strict exact match (%)", ["Run", *types, OVERALL], rows)
     yield from _other_tables(runs)
 
 
 def report_tables(summary: Mapping[str, Any]) -> Iterator[Table]:
     runs, columns = summary["runs"], summary["columns"]
+    units = f"the {summary['scenes']} scenes" if summary["scenes"] > 1 else "the questions of the one scene"
     if columns:
-        method = f"Brackets hold 95% intervals from resampling the {summary['scenes']} scenes."
+        method = f"Brackets hold 95% intervals from resampling {units}."
         rows = [[name, *(_interval(run["scores"][column]) for column in columns)] for name, run in runs.items()]
         yield Table(f"{title(summary)}: {headline(summary)} (%)", ["Run", *columns], rows, [method])
     changes = [
@@ -54,7 +49,7 @@ def report_tables(summary: Mapping[str, Any]) -> Iterator[Table]:
         if "change" in run
     ]
     if changes:
-        method = "p is from a paired permutation test of the overall score over scenes, uncorrected for several tests."
+        method = f"p is from a paired permutation test of the overall score over {units}, uncorrected."
         yield Table(f"Change from {summary['reference']} (points)", ["Run", *columns, "p"], changes, [method])
     yield from _other_tables({name: {"model": run["model"]} | run["metrics"] for name, run in runs.items()})
 
@@ -66,7 +61,7 @@ def title(summary: Mapping[str, Any]) -> str:
 
 
 def headline(summary: Mapping[str, Any]) -> str:
-    return "VSI-Bench score" if summary["dataset"]["name"] == "vsibench" else "strict exact match"
+    return benchmark_named(summary["dataset"]["name"]).headline
 
 
 def _other_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
@@ -76,10 +71,12 @@ def _other_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
         for name, m in runs.items()
     ]
     yield Table("Counts, and lenient scores (%)", header, rows, list(_notes(runs)))
-    if captions := {name: m["scanqa"] for name, m in runs.items() if "scanqa" in m}:
-        missing = {f"{metric} is missing: {why}" for m in captions.values() for metric, why in m["missing"].items()}
-        rows = [[name, *(_number(m[metric]) for metric in ("EM@1", *NAMES))] for name, m in captions.items()]
-        yield Table("ScanQA (%)", ["Run", "EM@1", *NAMES], rows, sorted(missing))
+    for benchmark in BENCHMARKS.values():
+        if own := {name: m[benchmark.name] for name, m in runs.items() if benchmark.name in m}:
+            columns = [column for column in next(iter(own.values())) if column != "missing"]
+            missing = {f"{key} is missing: {why}" for m in own.values() for key, why in m.get("missing", {}).items()}
+            rows = [[name, *(_number(m[column]) for column in columns)] for name, m in own.items()]
+            yield Table(f"{benchmark.title} (%)", ["Run", *columns], rows, sorted(missing))
 
 
 def _notes(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:

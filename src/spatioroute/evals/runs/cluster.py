@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -18,7 +19,8 @@ _RESTARTS = 3
 class _Worker:
     def __init__(self, make_agent: Callable[[], SpatialAgent], folder: str) -> None:
         if os.path.isdir(folder):  # noqa: PTH112
-            os.chdir(folder)  # Relative paths mean what they mean to the caller.
+            os.chdir(folder)  # Relative paths mean what they mean to the caller,
+            sys.path.insert(0, folder)  # and so do the names of a policy's modules.
         self._agent = make_agent()
 
     def describe_models(self, policies: Sequence[Policy]) -> list[dict[str, Any]]:

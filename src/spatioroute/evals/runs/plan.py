@@ -1,9 +1,10 @@
 """What an evaluation will do, worked out and checked before any model loads."""
 
-import contextlib
+import json
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -12,14 +13,13 @@ from typing import Any
 from spatioroute.agents.spatial import SpatialAgent
 from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals.benchmarks.datasets import BENCHMARKS, Dataset, by_scene, load_labels, sample
-from spatioroute.evals.item import Item
+from spatioroute.evals.benchmarks.datasets import Dataset, by_scene, load_labels, sample
+from spatioroute.evals.runs.hooks import describe_hook
 from spatioroute.graph.policy import Policy
-from spatioroute.graph.workspace import Workspace
+from spatioroute.rooms.store import RoomStore
 from spatioroute.models.runtime.hub import revision
-from spatioroute.models.speakers import describe
 from spatioroute.prompts.hints import commonest
-from spatioroute.rooms.atlas import NoMapError
+from spatioroute.mapping.supplied import NoMapError
 from spatioroute.scenes.library import SceneNotFoundError, fingerprint
 
 log = logging.getLogger(__name__)
@@ -31,11 +31,9 @@ _PACKAGES = ("spatioroute-agent", "torch", "transformers", "langgraph", "langcha
 
 @dataclass(frozen=True)
 class Plan:
-    dataset: str
-    items: list[Item]
+    dataset: Dataset  # With only the questions that will be asked.
     policies: list[Policy]
     records: list[dict[str, Any]]  # Each policy's run.json.
-    inputs: list[Path]  # The user's files that it reads.
 
 
 def make_plan(
@@ -50,16 +48,16 @@ def make_plan(
     describe_models: Describe | None = None,
 ) -> Plan:
     """`describe_models` is for workers elsewhere, whose devices may pick other models than this process would."""
-    items = dataset.items
-    if len(by_scene(sample(items, limit))) > 1:
-        agent.workspace.atlas.require_ids()
+    if repeated := next((name for name, uses in Counter(p.name for p in policies).items() if uses > 1), None):
+        raise SpatioRouteError(f"Two policies are called {repeated!r}. Give each a name of its own.")
+    items = dataset.items if available_only else sample(dataset.items, limit)
+    if agent.rooms.supplied and len(by_scene(sample(items, limit))) > 1:
+        agent.rooms.supplied.require_ids()
+    paths: dict[str, Path | None] = {}
     if any(policy.needs_scene for policy in policies):
-        items = _with_scenes(
-            agent.workspace,
-            items if available_only else sample(items, limit),
-            available_only,
-            any(policy.geometry for policy in policies),
-        )
+        paths = _find_scenes(agent.rooms, by_scene(items), available_only, any(p.geometry for p in policies))
+        items = sample([item for item in items if item.scene in paths], limit)
+        paths = {name: paths[name] for name in by_scene(items)}
     items = sample(items, limit)
     described = {
         "name": dataset.name,
@@ -70,56 +68,60 @@ def make_plan(
         "selection": digest([item.key for item in items]),
         "partial": len(items) < len(dataset.items),
     }
+    scenes: dict[str, Any] = {
+        "scenes": digest([path and path.suffix for path in paths.values()]),
+        "scene_files": {name: fingerprint(path) for name, path in paths.items() if path},
+    }
     hinted = [_with_hints(policy, dataset, data, hints) for policy in policies]
     models = (describe_models or partial(models_of, agent))(policies)
-    files = _fingerprints(agent.workspace, by_scene(items) if any(p.needs_scene for p in policies) else ())
     records = [
-        _record(agent, policy, items)
+        _settings(agent.with_policy(policy), paths)
         | used
-        | {"dataset": described, "hints": source, "scene_files": files if policy.needs_scene else {}}
+        | (scenes if policy.needs_scene else {"scenes": None, "scene_files": {}})
+        | {"dataset": described, "hints": source}
         for (policy, source), used in zip(hinted, models, strict=True)
     ]
-    return Plan(dataset.name, items, [policy for policy, _ in hinted], records, [dataset.file] if dataset.file else [])
+    return Plan(replace(dataset, items=items), [policy for policy, _ in hinted], records)
 
 
 def models_of(agent: SpatialAgent, policies: Sequence[Policy]) -> list[dict[str, Any]]:
     """The model in each role, for each policy, as this process would choose it."""
-    workspace, settings = agent.workspace, agent.workspace.settings
 
     def helper(role: str) -> dict[str, str]:
-        return {"name": settings.name_of(role), "revision": revision(settings.name_of(role))}
+        name = agent.models.settings.name_of(role)
+        return {"name": name, "revision": revision(name)}
 
     return [
         {
-            "model": describe(workspace.speaker("model"), settings),
-            "router": describe(workspace.speaker("router"), settings) if policy.routing == "synthesize" else None,
+            "model": agent.models.chat("model").describe(),
+            "router": agent.models.chat("router").describe() if policy.routing == "synthesize" else None,
             "embedder": helper("embedder") if policy.frames and policy.select == "prune" else None,
-            "detector": helper("detector") if policy.geometry and not workspace.atlas.has_file else None,
+            "detector": helper("detector") if policy.geometry and not agent.rooms.supplied else None,
         }
         for policy in policies
     ]
 
 
-def _with_scenes(workspace: Workspace, items: list[Item], available_only: bool, measuring: bool) -> list[Item]:
-    scenes, lost = by_scene(items), {}
-    for name in scenes:
+def _find_scenes(rooms: RoomStore, names: Collection[str], some: bool, measuring: bool) -> dict[str, Path | None]:
+    found, lost = {}, []
+    for name in names:
         try:
-            if not workspace.atlas.stands_in_for(name):
-                workspace.library.find(name)
-            if measuring:
-                workspace.atlas.supplied(name)
+            path = rooms.path(name)
+            if measuring and rooms.supplied:
+                rooms.supplied.of(name)
+            found[name] = path
         except (SceneNotFoundError, NoMapError) as error:
-            lost[name] = error
-    if lost and (not available_only or len(lost) == len(scenes)):
-        advice = " To run on the others, add --available-only." if len(lost) < len(scenes) else ""
-        raise SpatioRouteError(f"{len(lost)} of {len(scenes)} scenes are missing. {next(iter(lost.values()))}{advice}")
+            lost.append(error)
+    if lost and not (some and found):
+        advice = " To run on the others, add --available-only." if found else ""
+        raise SpatioRouteError(f"{len(lost)} of {len(names)} scenes are missing. {lost[0]}{advice}")
     if lost:
-        log.warning("%d of %d scenes are missing, so the result is partial.", len(lost), len(scenes))
-    return [item for item in items if item.scene not in lost]
+        log.warning("%d of %d scenes are missing, so the result is partial.", len(lost), len(names))
+    return found
 
 
 def _with_hints(policy: Policy, dataset: Dataset, data: Path | None, source: str | None) -> tuple[Policy, str | None]:
-    if source is None and not (policy.annotation and dataset.name in BENCHMARKS):
+    if source is None and not (policy.annotation and dataset.split):
         return policy, None
     try:
         labels = load_labels(dataset, data, source or "train")
@@ -139,33 +141,14 @@ def _with_hints(policy: Policy, dataset: Dataset, data: Path | None, source: str
     return policy.changed(hints=hints), Path(source or "train").name
 
 
-def _record(agent: SpatialAgent, policy: Policy, items: list[Item]) -> dict[str, Any]:
-    workspace = agent.workspace
-    settings, scenes = workspace.settings, list(by_scene(items))
-    supplied = [workspace.atlas.supplied(scene) for scene in scenes] if policy.geometry else []
+def _settings(agent: SpatialAgent, scenes: Collection[str]) -> dict[str, Any]:
+    supplied = agent.rooms.supplied if agent.policy.geometry else None
     return {
-        "policy": policy.model_dump(mode="json"),
+        "policy": json.loads(json.dumps(agent.policy.model_dump(), default=describe_hook)),
         "prompts": agent.prompts.model_dump(mode="json"),
-        "objects": digest([found and found.objects for found in supplied]) if any(supplied) else None,
-        "temperature": settings.temperature,
-        "seed": settings.seed,
-        "scenes": digest([_outline(workspace, scene) for scene in scenes]) if policy.needs_scene else None,
-        "scenes_folder": str(workspace.library.data.resolve()) if workspace.library.data else None,
+        "objects": supplied and digest([supplied.of(scene).objects for scene in scenes]),
+        "temperature": agent.models.settings.temperature,
+        "seed": agent.models.settings.seed,
+        "scenes_folder": agent.rooms.data and str(agent.rooms.data.resolve()),
         "versions": {package: version(package) for package in _PACKAGES},
     }
-
-
-def _outline(workspace: Workspace, name: str) -> str | None:
-    """Enough to tell a scan from a video of the same id, wherever the folder has moved."""
-    try:
-        return workspace.library.find(name).suffix
-    except SceneNotFoundError:
-        return None
-
-
-def _fingerprints(workspace: Workspace, scenes: Iterable[str]) -> dict[str, str]:
-    found = {}
-    for name in scenes:
-        with contextlib.suppress(SceneNotFoundError, OSError):  # A map stands in, or its questions will fail.
-            found[name] = fingerprint(workspace.library.find(name))
-    return found

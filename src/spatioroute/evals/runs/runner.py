@@ -4,18 +4,21 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from spatioroute.agents.spatial import GROUP, SpatialAgent
+from spatioroute.errors import SpatioRouteError
+from spatioroute.evals.benchmarks.benchmark import Benchmark
 from spatioroute.evals.benchmarks.datasets import by_scene
 from spatioroute.evals.item import Item
 from spatioroute.evals.runs.plan import Plan
 from spatioroute.evals.runs.folder import Run
-from spatioroute.evals.scoring.metrics import credit, score
+from spatioroute.evals.metrics import score
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure
-from spatioroute.models.speakers import Local
+from spatioroute.models.chat import LocalChatModel
 from spatioroute.outputs import Outputs
 
 
@@ -25,6 +28,7 @@ class Task:
 
     policy: int
     items: list[Item]
+    benchmark: Benchmark
 
 
 @dataclass
@@ -39,7 +43,7 @@ Result = tuple[Task, list[Answer | Failure]]
 Executor = Callable[[Sequence[Policy], list[list[Task]]], Iterable[Result]]  # Takes each scene's tasks.
 
 
-def evaluate(
+def run_plan(
     agent: SpatialAgent,
     plan: Plan,
     out: Path,
@@ -48,16 +52,16 @@ def evaluate(
     force: bool = False,
 ) -> dict[str, dict[str, Any]]:
     """Starts or resumes `out/<policy>/`, and returns each policy's metrics."""
-    runs = [Run(out / policy.name, Outputs(force, plan.inputs)) for policy in plan.policies]
+    runs = [Run(out / policy.name, Outputs(force, [plan.dataset.file])) for policy in plan.policies]
     with contextlib.ExitStack() as locks:
         for run, record in zip(runs, plan.records, strict=True):
             locks.enter_context(run.locked())
-            run.check(record, plan.items)
+            run.check(record, plan.dataset.items)
         tallies = [_resume(run, record, plan) for run, record in zip(runs, plan.records, strict=True)]
-        scenes = _tasks(plan, tallies, whole=isinstance(agent.workspace.speaker("model"), Local))
+        scenes = _tasks(plan, tallies, whole=isinstance(agent.models.chat("model"), LocalChatModel))
         on_progress(tallies)
-        for task, outcomes in execute(plan.policies, scenes) if execute else run_here(agent, plan.policies, scenes):
-            _write(runs[task.policy], tallies[task.policy], plan.dataset, zip(task.items, outcomes, strict=True))
+        for task, outcomes in (execute or partial(run_here, agent))(plan.policies, scenes):
+            _write(runs[task.policy], tallies[task.policy], plan.dataset.benchmark, zip(task.items, outcomes, strict=True))
             on_progress(tallies)
         return {run.folder.name: _finish(run, plan) for run in runs}
 
@@ -68,36 +72,39 @@ def run_here(agent: SpatialAgent, policies: Sequence[Policy], scenes: list[list[
     with ThreadPoolExecutor(1) as decoder:
         for number, tasks in enumerate(scenes):
             for following, *_ in scenes[number + 1 : number + 2]:
-                decoder.submit(agents[following.policy].prefetch, following.items[0].scene)
+                decoder.submit(_prefetch, agents[following.policy], following.items[0].scene)
             for task in tasks:
-                asked = (
-                    {key: getattr(item, key) for key in ("scene", "question", "situation", "options", "pose")}
-                    for item in task.items
-                )
-                yield task, agents[task.policy].batch(asked)
+                yield task, agents[task.policy].batch(map(task.benchmark.asking, task.items))
+
+
+def _prefetch(agent: SpatialAgent, scene: str) -> None:
+    """A fault is left for the scene's questions to meet."""
+    if agent.policy.frames and agent.policy.select == "uniform" and not agent.policy.geometry:
+        with contextlib.suppress(SpatioRouteError, OSError):
+            agent.rooms.get(scene).keyframes(agent.policy)
 
 
 def _resume(run: Run, record: dict[str, Any], plan: Plan) -> Tally:
-    run.begin(record, plan.items)
+    run.begin(record, plan.dataset.items)
     predictions = run.predictions()
-    scored = [item for item in plan.items if item.answers and item.key in predictions]
-    return Tally(set(predictions), len(scored), sum(credit(plan.dataset, i, predictions[i.key]) for i in scored))
+    scored = [item for item in plan.dataset.items if item.answers and item.key in predictions]
+    return Tally(set(predictions), len(scored), sum(plan.dataset.benchmark.credit(i, predictions[i.key]) for i in scored))
 
 
 def _tasks(plan: Plan, tallies: Sequence[Tally], whole: bool) -> list[list[Task]]:
     """With `whole`, a part-done group is asked again in full: bf16 rounding depends on what shares a batch."""
     scenes = []
-    for items in by_scene(plan.items).values():
+    for items in by_scene(plan.dataset.items).values():
         tasks = []
         for policy, tally in enumerate(tallies):
             for group in (items[start : start + GROUP] for start in range(0, len(items), GROUP)):
                 if left := [item for item in group if item.key not in tally.done]:
-                    tasks.append(Task(policy, group if whole else left))
+                    tasks.append(Task(policy, group if whole else left, plan.dataset.benchmark))
         scenes.append(tasks)
     return [tasks for tasks in scenes if tasks]
 
 
-def _write(run: Run, tally: Tally, dataset: str, results: Iterable[tuple[Item, Answer | Failure]]) -> None:
+def _write(run: Run, tally: Tally, benchmark: Benchmark, results: Iterable[tuple[Item, Answer | Failure]]) -> None:
     predictions: list[dict[str, Any]] = []
     failures: list[dict[str, Any]] = []
     for item, outcome in results:
@@ -108,13 +115,13 @@ def _write(run: Run, tally: Tally, dataset: str, results: Iterable[tuple[Item, A
             tally.done.add(item.key)
             tally.failed += failed
             tally.scored += bool(item.answers)
-            tally.credit += credit(dataset, item, None if failed else row)
+            tally.credit += benchmark.credit(item, None if failed else row)
     run.append(predictions, failures)
 
 
 def _finish(run: Run, plan: Plan) -> dict[str, Any]:
     record = run.record
-    metrics = score(plan.dataset, plan.items, run.predictions(), len(run.failures()))
+    metrics = score(plan.dataset.benchmark, plan.dataset.items, run.predictions(), len(run.failures()))
     metrics |= {"partial": record["dataset"]["partial"], "hints": record["hints"]}
     run.finish(metrics)
     return metrics

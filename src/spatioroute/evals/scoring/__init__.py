@@ -1,1 +1,1 @@
-"""Matching answers, metrics and statistics."""
+"""The published rules by which an answer matches its references."""

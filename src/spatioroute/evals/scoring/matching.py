@@ -1,7 +1,7 @@
 """Whether an answer matches its references, by each published rule."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -59,3 +59,8 @@ def relative_accuracy(text: str, gold: float) -> float:
         return 0.0
     error = abs((float(found[1]) if found[1] else value_of(found[0])) - gold) / gold
     return sum(error <= 1 - threshold for threshold in _THRESHOLDS) / len(_THRESHOLDS)
+
+
+def percent(values: Iterable[float]) -> float | None:
+    listed = list(values)
+    return round(100 * sum(listed) / len(listed), 4) if listed else None

@@ -5,41 +5,45 @@ from itertools import product
 
 import numpy as np
 
+from spatioroute.evals.benchmarks.benchmark import Benchmark
 from spatioroute.evals.item import Item
-from spatioroute.evals.scoring.metrics import ordered_types, task_of
 from spatioroute.scenes.cameras import Floats
 
 OVERALL = "Overall"
 _DRAWS = 4000
-_EXACT_SCENES = 12  # Up to this many, every sign flip is tried.
+_EXACT_UNITS = 12  # Up to this many, every sign flip is tried.
+_MOST_UNITS = 1000
 
 
 class Resampler:
     """Every policy meets the same draws, so differences between them are paired."""
 
-    def __init__(self, dataset: str, items: Sequence[Item]) -> None:
-        types = ordered_types(items)
+    def __init__(self, benchmark: Benchmark, items: Sequence[Item]) -> None:
+        types = benchmark.ordered_types(items)
         self.columns = [*types, OVERALL]
-        _, self._scene = np.unique([item.scene for item in items], return_inverse=True)
+        names, self._unit = np.unique([item.scene for item in items], return_inverse=True)
+        self.scenes = len(names)
+        if self.scenes == 1:  # Then its questions are resampled, and the result holds for that scene alone.
+            self._unit = np.arange(len(items)) % _MOST_UNITS
         self._type = np.array([types.index(item.type) for item in items])
-        self._tasks = np.array([task_of(dataset, kind) for kind in types])
-        self.scenes = scenes = int(self._scene.max()) + 1
+        self._tasks = np.array([benchmark.task_of(kind) for kind in types])
+        self._units = units = int(self._unit.max()) + 1
         self._counts = self._sums(np.ones(len(items)))
         random = np.random.default_rng(0)
-        self._draws = random.multinomial(scenes, np.full(scenes, 1 / scenes), _DRAWS).astype(float)
-        self._exact = scenes <= _EXACT_SCENES
+        self._draws = random.multinomial(units, np.full(units, 1 / units), _DRAWS).astype(float)
+        self._exact = units <= _EXACT_UNITS
         self._flips = (
-            np.array(list(product((1.0, -1.0), repeat=scenes)))
+            np.array(list(product((1.0, -1.0), repeat=units)))
             if self._exact
-            else random.choice((1.0, -1.0), (_DRAWS, scenes))
+            else random.choice((1.0, -1.0), (_DRAWS, units))
         )
 
     def estimate(self, credits: Floats) -> dict[str, dict[str, float | None]]:
-        """Each column's mean in percent, with its 95% interval; one scene gives no interval."""
+        """Each column's mean in percent, with its 95% interval; one unit gives no interval."""
         sums = self._sums(credits)
         values = self._means(sums.sum(axis=0), self._counts.sum(axis=0))
         low, high = np.nanpercentile(self._means(self._draws @ sums, self._draws @ self._counts), [2.5, 97.5], axis=0)
-        several = np.append((self._counts > 0).sum(axis=0), self.scenes) > 1
+        several = np.append((self._counts > 0).sum(axis=0), self._units) > 1
         return {
             column: {
                 "value": round(float(v), 4),
@@ -57,8 +61,8 @@ class Resampler:
         return float((extreme + (not self._exact)) / (len(flipped) + (not self._exact)))
 
     def _sums(self, values: Floats) -> Floats:
-        sums = np.zeros((self.scenes, len(self._tasks)))
-        np.add.at(sums, (self._scene, self._type), values)
+        sums = np.zeros((self._units, len(self._tasks)))
+        np.add.at(sums, (self._unit, self._type), values)
         return sums
 
     def _means(self, sums: Floats, counts: Floats) -> Floats:

@@ -1,0 +1,81 @@
+"""Metrics for a set of predictions. A question with no prediction is wrong, and stays in the denominator."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.evals.benchmarks.benchmark import Benchmark, Pairs, Prediction
+from spatioroute.evals.benchmarks.question_file import as_answer
+from spatioroute.evals.item import Item
+from spatioroute.evals.records import identifier, read_rows
+from spatioroute.evals.scoring import matching
+from spatioroute.evals.scoring.matching import percent
+from spatioroute.prompts.extract import UNKNOWN, short_answer
+
+
+def read_predictions(path: Path, items: Sequence[Item], partial: bool = False) -> dict[str, Prediction]:
+    """Another system's output. Only `text` is read, and it goes through our extraction.
+
+    With `partial`, the items are only some of their dataset, so predictions for others are passed over.
+    """
+    known = {item.key: item for item in items}
+    predictions: dict[str, Prediction] = {}
+    for where, row in read_rows(path, ("question_id", "text")):
+        key, given = identifier(row["question_id"]), row["text"]
+        if key in predictions:
+            raise SpatioRouteError(f"{where} repeats the id {key}.")
+        if isinstance(given, list | dict):
+            raise SpatioRouteError(f'{where} must have one string as its "text".')
+        if item := known.get(key):
+            # The word "true" is a model's own. Only a bare JSON value, or Excel's TRUE, stands for yes.
+            text = given if given in ("true", "false", "True", "False") else as_answer(given, item.question)
+            predictions[key] = {"text": text, "answer": short_answer(item.question, text, item.options)}
+        elif not partial:
+            raise SpatioRouteError(f"{where} has the id {key}, which is not in this dataset. Check --split.")
+    if not predictions:
+        raise SpatioRouteError(f"{path} has none of these questions' ids.")
+    return predictions
+
+
+def score(
+    benchmark: Benchmark, items: Sequence[Item], predictions: Mapping[str, Prediction], failed: int = 0
+) -> dict[str, Any]:
+    """Percentages are over the questions that have a reference answer."""
+    pairs = [(item, predictions.get(item.key)) for item in items if item.answers]
+    metrics: dict[str, Any] = {
+        "total": len(items),
+        "scored": len(pairs),
+        "failed": failed,
+        "missing": len(items) - len(predictions) - failed,
+        "exact_match": _summary(benchmark, pairs)["exact_match"],
+        "by_type": _by_type(benchmark, pairs, items),
+        "lenient": {
+            "refined_exact_match": _leniently(matching.refined, "answer", pairs),
+            "substring": _leniently(matching.substring, "text", pairs),
+        },
+    }
+    if measured := [(item, said) for item, said in pairs if said and said.get("source") == "geometry"]:
+        by_type = _by_type(benchmark, measured, [item for item, _ in measured])
+        metrics["geometry"] = _summary(benchmark, measured) | {"by_type": by_type}
+    return metrics | ({benchmark.name: own} if (own := benchmark.own_metrics(pairs)) else {})
+
+
+def _by_type(benchmark: Benchmark, pairs: Pairs, items: Sequence[Item]) -> dict[str, Any]:
+    kinds = benchmark.ordered_types(items)
+    return {kind: _summary(benchmark, [pair for pair in pairs if pair[0].type == kind]) for kind in kinds}
+
+
+def _summary(benchmark: Benchmark, pairs: Pairs) -> dict[str, Any]:
+    summary = {"total": len(pairs), "exact_match": percent(Benchmark().credit(*pair) for pair in pairs)}
+    if benchmark.headline != Benchmark.headline:
+        summary["score"] = percent(benchmark.credit(*pair) for pair in pairs)
+    return summary
+
+
+def _leniently(rule: Callable[[str, Sequence[str]], bool], key: str, pairs: Pairs) -> float | None:
+    """Declining earns nothing, though "no" is inside both "unknown" and "I do not know"."""
+    return percent(
+        bool(p and (matching.exact(UNKNOWN, item.answers) if p["answer"] == UNKNOWN else rule(p[key], item.answers)))
+        for item, p in pairs
+    )

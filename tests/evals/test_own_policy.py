@@ -1,0 +1,98 @@
+"""A researcher's own ideas, through `eval` and `report`."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from spatioroute import Policy, Scene, SpatialAgent, SpatioRouteError, evaluate
+from spatioroute.prompts.wording import Prompts
+from tests.helpers import COLORS, ROOT, FakeModel, solid, write_lines
+
+ASKED = {"scene": Scene([solid(color) for color in COLORS]), "question": "Is it {situation}?", "situation": "I sit."}
+
+
+@pytest.fixture
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    yield shutil.copy(ROOT / "examples/own_policy.py", tmp_path)
+    for name in ("own_policy", "helper"):
+        sys.modules.pop(name, None)
+
+
+def test_the_example_runs_beside_a_built_in_policy_and_is_reported(cli, fake, data, own_folder):
+    command = ("eval", "sqa3d", "--data", data, "--model", "fake", "--out", "run")
+    assert cli(*command, "--policy", "route-r", "--policy", "own_policy:by_topic").code == 0
+    assert sum(prompt.startswith("Count each object once") for prompt in fake.prompts) == 3
+    (summary,) = json.loads(cli("report", "run", "--json").out)
+    assert summary["runs"]["by-topic"]["change"]["Overall"]["value"] == 0
+
+
+def test_a_run_is_not_resumed_after_a_module_that_its_policy_imports_changed(cli, fake, data, own_folder, tmp_path):
+    (tmp_path / "own_policy.py").write_text(
+        "import helper, spatioroute\nmine = spatioroute.Policy(routing=lambda a: helper.TEXT)"
+    )
+    codes = []
+    for text in ("Look.", "Look.", "Listen."):
+        (tmp_path / "helper.py").write_text(f"TEXT = {text!r}")
+        run = cli("eval", "sqa3d", "--data", data, "--model", "fake", "--out", "run", "--policy", "own_policy:mine")
+        codes.append(run.code)
+        del sys.modules["own_policy"], sys.modules["helper"]
+    assert codes == [0, 0, 1] and "policy.routing.code was" in run.err and (tmp_path / "run/mine").is_dir()
+
+
+def test_evaluate_from_python_tells_closures_apart(fake, data, tmp_path):
+    def run(text):
+        return evaluate(
+            "sqa3d", ["blind", Policy(name="mine", routing=lambda _: text)], data=data, model="fake", out=tmp_path
+        )
+
+    assert run("Look.")["mine"]["exact_match"] == 50
+    with pytest.raises(SpatioRouteError, match="other settings"):
+        run("Listen.")
+
+
+def ask(**fields):
+    return SpatialAgent(Policy(**fields), model=FakeModel()).invoke(ASKED)
+
+
+def test_each_hook():
+    assert ask(routing=lambda asked: f"{asked.situation} {asked.question}").prompt.startswith(
+        "I sit. Is it {situation}?\n"
+    )
+    assert ask(classifier=lambda asked: "Can").prompt.startswith(Prompts().scene_understanding)
+    assert ask(select=lambda scene, count: [len(scene) - 2]).answer == "green"
+    assert ask(after={"answer": lambda state: {"finding": state["finding"] | {"text": "mine"}}}).answer == "mine"
+    assert ask(prompts={"short": "Be brief."}).prompt.endswith("Be brief.") and ask().prompt.endswith(Prompts().short)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"routing": lambda asked: None}, "instruction as text"),
+        ({"classifier": lambda asked: "Colour"}, "routes only"),
+        ({"select": lambda scene, count: [7]}, "indices below 3"),
+        ({"after": {"anwser": print}}, "has no node 'anwser'"),
+    ],
+)
+def test_a_faulty_hook_is_named(fields, message):
+    with pytest.raises(SpatioRouteError, match=message):
+        ask(**fields)
+
+
+def test_another_systems_predictions_join_the_report_even_on_one_scene(cli, fake, data, tmp_path):
+    questions = write_lines(
+        data / "q.jsonl", [{"id": n, "scene": "red", "question": f"Color {n}?", "answer": "red"} for n in range(40)]
+    )
+    theirs = write_lines(
+        tmp_path / "theirs.jsonl", [{"question_id": n, "text": "blue" if n % 2 else "Red."} for n in range(40)]
+    )
+    cli("eval", questions, "--model", "fake", "--out", tmp_path / "run")
+    run = cli("report", tmp_path / "run", theirs, "--json", "--html", tmp_path / "page.html")
+    other = json.loads(run.out)[0]["runs"]["theirs"]
+    assert (
+        30 < other["scores"]["Overall"]["low"] < other["scores"]["Overall"]["value"] == 50 and other["p_value"] < 0.01
+    )
