@@ -27,6 +27,7 @@ from spatioroute.evals.runs.plan import make_plan
 from spatioroute.evals.runs.runner import run_plan
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.engine.prefix import Prefixes
+from spatioroute.models.runtime import worker
 from spatioroute.models.settings import Settings
 
 
@@ -89,8 +90,10 @@ class Contest:
     def floor(self, policy):
         """Our matrix products alone, at the best rate that this machine reaches."""
         packed = {torch.ops.mkldnn._linear_pointwise: lambda x, w, *_, out_shape, **__: 2 * out_shape.numel() * x[-1]}
-        with FlopCounterMode(display=False, custom_mapping=packed) as counter:
-            self.ours(policy, self.items)
+        counter = FlopCounterMode(display=False, custom_mapping=packed)
+        worker.run(counter.__enter__)  # It counts on one thread, which must be the models'.
+        self.ours(policy, self.items)
+        worker.run(lambda: counter.__exit__(None, None, None))
         model = self.stock["model"].model
         square, times = torch.randn(2048, 2048, dtype=model.dtype, device=model.device), []
         for _ in range(20):
