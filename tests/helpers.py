@@ -1,6 +1,7 @@
 """Fakes and small inputs that several tests use."""
 
 import json
+import tempfile
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from PIL import Image
 from pydantic import Field
 
+from spatioroute import SpatialAgent
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.request import Completion
 
@@ -37,7 +39,7 @@ def see_color(request):
 
 
 class FakeModel(LocalChatModel):
-    """Stands in for the engine alone, so that the graph, the chat model and the barrier are all real."""
+    """Stands in for the engine alone, so that the graph, the chat model and the worker are all real."""
 
     model: str = "fake"
     say: Callable = see_color
@@ -69,6 +71,14 @@ ROOM = [
     box("chair", 2.5, 2.5),
     box("pillow", 0.3, 3, 0.3, 0.5, 0.8),
 ]
+
+
+def ask(question, situation="", pose=None, objects=ROOM, history=(), options=(), **settings):
+    """Of a scene that is only a map."""
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "map.json")).write_text(json.dumps(objects))
+        asked = {"question": question, "situation": situation, "pose": pose, "history": history, "options": options}
+        return SpatialAgent(objects=file, **settings).invoke({"scene": "room", **asked})
 
 
 def write_lines(path, rows):

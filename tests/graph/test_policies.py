@@ -18,12 +18,12 @@ def ask(policy, router=ORDER, asked=ASKED, **options):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_policy_asks_the_question_and_closes_in_the_same_words(name):
-    answer, _ = ask(name)
+    answer, _ = ask(name, guess=True)
     assert ASKED["question"] in answer.prompt and answer.prompt.endswith(PROMPTS.short)
     assert (ASKED["situation"] in answer.prompt) == (name not in ("baseline", "cot"))
     assert (answer.answer, answer.frames) == (("nothing", []) if name == "blind" else ("red", [0, 1, 2]))
     assert answer.policy == name
-    assert ask(name, long=True)[0].prompt.endswith(PROMPTS.long)
+    assert ask(name, long=True, guess=True)[0].prompt.endswith(PROMPTS.long)
 
 
 def test_each_policy_is_a_different_graph():
@@ -100,9 +100,7 @@ def test_geometry_is_the_default_and_asks_as_route_r_where_it_cannot_measure(roo
     )
     assert (measured.answer, measured.source, measured.policy, model.batches) == ("left", "geometry", "geometry", [])
     assert "sofa:" in measured.evidence
-    guessed = agent.invoke({"scene": "room", "question": "What color is the sofa?"})
-    assert guessed.source == "vlm" and "guess" in guessed.notes[0]
-    assert SpatialAgent(model=model).invoke(ASKED).prompt == ask("route-r")[0].prompt
+    assert SpatialAgent(model=model, guess=True).invoke(ASKED).prompt == ask("route-r")[0].prompt
 
 
 def test_geometry_answers_multiple_choice_with_a_letter(room):
@@ -130,6 +128,6 @@ def test_a_router_that_only_thinks_falls_back_to_the_rule():
 
 def test_a_local_reply_that_was_cut_off_has_a_note_and_an_empty_one_fails():
     cut = FakeModel(say=lambda _: Completion("It is to the", "", (1,), 1, "length"))
-    assert "cut off" in SpatialAgent(model=cut).invoke(ASKED).notes[0]
+    assert "cut off" in SpatialAgent("route-r", model=cut).invoke(ASKED).notes[0]
     with pytest.raises(SpatioRouteError, match="empty reply"):
-        SpatialAgent(model=FakeModel(say=lambda _: "")).invoke(ASKED)
+        SpatialAgent("route-r", model=FakeModel(say=lambda _: "")).invoke(ASKED)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from spatioroute import SpatialAgent, SpatioRouteError
+from spatioroute.mapping.supplied import read_maps
 from tests.helpers import ROOM, box
 
 
@@ -57,3 +58,35 @@ def test_a_map_belongs_to_one_scene(tmp_path):
     assert agent.invoke(asked | {"scene": "hall"}).answer == "three"
     with pytest.raises(SpatioRouteError, match="is the map of 'hall'"):
         agent.invoke(asked | {"scene": "hlal"})
+
+
+def test_a_map_file_as_people_save_it(tmp_path):
+    (tmp_path / "map.json").write_text(
+        "\ufeff" + json.dumps([{"Name": " Couch ", "MIN": [0, 0, 0], "max": ["1", 1, 1]}], indent=1)
+    )
+    assert read_maps(tmp_path / "map.json").named("sofas") == [0]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"name": "a", "min": [0, 0], "max": [1, 1, 1]},
+        {"name": "a", "min": [2, 0, 0], "max": [1, 1, 1]},
+        {"min": [0] * 3},
+    ],
+)
+def test_a_bad_object_is_named(tmp_path, row):
+    (tmp_path / "map.json").write_text(json.dumps({"hall": [ROOM[0], row]}))
+    with pytest.raises(SpatioRouteError, match="hall, object 2"):
+        read_maps(tmp_path / "map.json")
+
+
+def test_a_segmenters_duplicates_and_faint_guesses_are_dropped(tmp_path):
+    scored = [("chair", 0, 95), ("office chair", 0.05, 70), ("table", 0.02, 60), ("chair", 2, 90), ("bed", 4, 5)]
+    (tmp_path / "map.json").write_text(
+        json.dumps([box(name, x, 0) | {"confidence": score} for name, x, score in scored])
+    )
+    assert [(found.name, found.confidence) for found in read_maps(tmp_path / "map.json").objects] == [
+        ("chair", 0.95),
+        ("chair", 0.9),
+    ]

@@ -9,14 +9,16 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.config import get_config
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.graph.measuring import guessed, measure
 from spatioroute.graph.messages import compose, transcript
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Asked, Finding, Input, Question, State
-from spatioroute.language.measure import measure
+from spatioroute.language.parsing.numbers import WORDS
+from spatioroute.mapping.objects import Object
 from spatioroute.models.replies import Reply, UnusableReplyError, judge
 from spatioroute.models.roles import Models
 from spatioroute.prompts import router
-from spatioroute.prompts.extract import choose, short_answer
+from spatioroute.prompts.extract import short_answer
 from spatioroute.prompts.types import classify
 from spatioroute.prompts.wording import ROUTES, Prompts, fill, from_template
 from spatioroute.rooms.room import Keyframes, Room
@@ -24,6 +26,7 @@ from spatioroute.rooms.store import RoomStore
 
 _SHORT_TOKENS = 64
 _LONG_TOKENS = 256
+_GUESS = "This is a guess, not a measurement."
 _CUT_OFF = "The model's reply was cut off at the token limit."
 
 
@@ -49,21 +52,11 @@ class Nodes:
         return State(asked=asked, question_type=kind, task="", finding={}, notes=[], started=time.time(), answer="")
 
     def measure(self, state: State) -> State:
-        asked, room = state["asked"], self._room(state)
-        if not room.can_measure:
-            return {}
-        found = measure(room.map, asked["question"], asked["situation"], asked["pose"])
-        if found is None or (asked["options"] and not choose(found.answer, asked["options"]).isupper()):
-            return {}
-        finding = Finding(
-            source="geometry",
-            text=found.answer,
-            evidence=found.evidence,
-            model=found.origin,
-            pose=found.pose,
-            objects=[thing.model_dump(mode="json") for thing in found.objects],
-        )
-        return State(finding=finding, notes=_noted(state, *room.notes))
+        room = self._room(state)
+        finding = measure(room, state["asked"], self.policy.guess)
+        notes = room.notes if finding.get("source") == "geometry" else []
+        guessing = finding.get("reason") and finding["sentence"] and finding.get("source") != "none"
+        return State(finding=finding, notes=_noted(state, *notes, *([_GUESS] if guessing else [])))
 
     def fixed(self, state: State) -> State:
         return self._task(state, self.prompts.fixed)
@@ -102,10 +95,13 @@ class Nodes:
         return update
 
     def extract(self, state: State) -> State:
-        asked = state["asked"]
+        asked, finding = state["asked"], state["finding"]
+        if finding["source"] == "vlm":
+            excuse = finding.get("sentence")
+            finding = finding | Finding(sentence=guessed(excuse, finding["text"]) if excuse else finding["text"])
         answer = Answer(
-            **state["finding"],
-            answer=short_answer(asked["question"], state["finding"]["text"], asked["options"]),
+            **finding,
+            answer=_short(asked, finding),
             question=asked["question"],
             question_type=state["question_type"],
             scene=asked["scene"],
@@ -130,10 +126,10 @@ class Nodes:
         return self.prompts.long if self.policy.long else self.prompts.short
 
     def _ask(self, state: State, closing: str, max_tokens: int, final: bool = True) -> State:
-        shown = self._room(state).keyframes(self.policy) if self.policy.frames else Keyframes()
+        shown = self._shown(state)
         messages = compose(self.prompts, self.policy, shown, state["asked"]["history"], f"{state['task']}\n{closing}")
         reply = self._reply("model", messages, max_tokens)
-        finding = Finding(
+        finding = state["finding"] | Finding(
             source="vlm",
             text=reply.text,
             reasoning=reply.reasoning,
@@ -144,9 +140,23 @@ class Nodes:
         cut_off = [_CUT_OFF] if final and reply.status == "cut" else []
         return State(finding=finding, notes=_noted(state, *shown.notes, *cut_off))
 
+    def _shown(self, state: State) -> Keyframes:
+        """The object that geometry picked out, or else the scene's keyframes."""
+        if not self.policy.frames:
+            return Keyframes()
+        room = self._room(state)
+        near = [room.closeup(Object(**found)) for found in state["finding"].get("objects", ())]
+        return near[0] if near and near[0].frames else room.keyframes(self.policy)
+
     def _reply(self, role: str, messages: list[BaseMessage], max_tokens: int) -> Reply:
         model = self.models.chat(role)
         return judge(model.invoke(messages, max_tokens=max_tokens)).usable(model.model)
+
+
+def _short(asked: Asked, finding: Finding) -> str:
+    if finding["source"] == "vlm" or (finding["source"] == "geometry" and asked["options"]):
+        return short_answer(asked["question"], finding["text"], asked["options"])
+    return WORDS.get(finding["text"], finding["text"])
 
 
 def _question(asked: Asked) -> Question:

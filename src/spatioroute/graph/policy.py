@@ -46,6 +46,7 @@ class Policy(Selection):
     reflect: bool = False  # Think it Twice.
     long: bool = False  # Full sentences, not a word or phrase.
     geometry: bool = False  # Measure what the object map can settle.
+    guess: bool = False  # Where it cannot, give a marked guess in place of "unknown".
     preamble: bool = False
     role: str = Field("", max_length=2000)  # Such as "You are a home assistant."
     annotation: bool = False  # Tells the model not to mention the frames in a long answer.

@@ -11,10 +11,12 @@ from typing_extensions import TypedDict  # pydantic can make no schema of typing
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.mapping.objects import Pose
+from spatioroute.reasoning.viewpoint import Reason
 from spatioroute.rooms.room import Room
 from spatioroute.rooms.store import SceneLike
 
 MAX_CHARACTERS = 10_000
+Source = Literal["vlm", "geometry", "none"]
 
 
 class Question(BaseModel):
@@ -66,14 +68,17 @@ def parse_pose(given: Any) -> Pose:
 class Answer(BaseModel):
     answer: str  # Short.
     text: str  # The model's own words.
-    source: Literal["vlm", "geometry"]
+    sentence: str = ""  # For a person.
+    source: Source
+    confidence: float | None = None  # That geometry's answer is right.
+    reason: Reason | None = None  # Why it was not measured. With it, an answer from geometry is a guess.
     evidence: str = ""  # What geometry measured.
     question: str
     question_type: str
     scene: str
     policy: str
     prompt: str = ""
-    model: str  # The VLM; for geometry, the detector or the map's file.
+    model: str = ""  # The VLM; for geometry, the detector or the map's file.
     frames: list[int] = []
     reasoning: str = ""  # The first pass of Think it Twice, or a Thinking model's thoughts.
     notes: list[str] = []  # Anything that did not go as the policy intends.
@@ -118,8 +123,11 @@ class Asked(TypedDict):
 class Finding(TypedDict, total=False):
     """What geometry or the VLM said: the fields of `Answer` that depend on who answered."""
 
-    source: Literal["vlm", "geometry"]
+    source: Source
     text: str
+    sentence: str
+    confidence: float
+    reason: Reason | None
     model: str
     evidence: str
     pose: Pose | None

@@ -1,93 +1,154 @@
-"""Reads a situation ("facing the window, with a desk on my right") as clues to where the speaker stands."""
+"""Reads a situation as a `Stance`, with a small recurrent network that training/placing.py fits."""
 
-import re
+from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
-from spatioroute.language.phrases import DIRECTION, NAME, sector
-from spatioroute.reasoning.query import Clue, Nearness
+import numpy as np
 
-_ARTICLE = r"(?:(?:the|an?|my|some|another|two|three|one|both) )*"
-_MENTION = re.compile(rf"\b(?P<article>{_ARTICLE})(?P<name>{NAME})")
-_AFTER = re.compile(
-    rf"(?: (?:and|or) {_ARTICLE}{NAME}| with [\w ]{{1,30}}? (?:it|them))?(?: that| which)?(?: is| are)?"
-    rf"(?: located| standing)?,? (?P<where>{DIRECTION})",
-    re.I,
-)
-_BEFORE = re.compile(rf"\b(?P<where>{DIRECTION}),? (?:there )?(?:is|are|i have|i see|stands) $")
-_BACKED = (
-    r"back (?:is )?(?:turned )?(?:to|against)|leaning (?:my back )?(?:on|against)|(?:walk|stepp)\w+ (?:in )?through"
-)
-_FACING = (
-    r"(?:faces?|facing|watching)(?: directly)?|(?:fac|look|star|turn|point|head|walk|orient)\w* "
-    r"(?:directly |straight )?(?:at|to|towards?|out|out of|in the direction of)"
-)
-_BESIDE = (
-    r"(?:^|am |stand |stood |sit |\w+ing |seated |located |positioned |from )(?:right |just )?"
-    r"(?:by|beside|near|at|next to|close to|alongside|adjacent to|(?:in )?between)|between [\w ]+ and"
-)
-_USING = (
-    r"(?:open|clos|clean|wip|wash|us|fix|adjust|check|pull|push|water|touch|mak|organiz|empty|pack|hold|play|flush)ing"
-    r"|drinking from|(?:pick|fill)ing up|turning (?:on|off)|(?:writ|typ|work|cook|knock|draw)ing (?:on|at)"
-    r"|(?:reach|look)ing (?:in|into|inside)"
-    r"|(?:throw|gett|tak|putt|grabb|plac|dropp|toss|wash)ing [\w ]{1,30} (?:from|in|into|out of|on)"
-)
-# What the words just before a noun say of it: its nearness, angle and spread. The first match holds.
-_LEADS: dict[str, tuple[Nearness, float | None, float]] = {
-    _BACKED: ("by", 180, 25),
-    r"back (?:is )?(?:turned )?(?:facing|towards?)|away from": ("any", 180, 25),
-    _FACING: ("any", 0, 10),
-    r"(?:sit|sat|seated|sitting|lying|laying|resting|standing|am)(?: down)? (?:on|in)": ("on", None, 0),
-    r"(?:am|stand|standing|sitting|seated|stood)(?: right| directly)? in front of|(?:sitting|seated) at": ("by", 0, 45),
-    _BESIDE: ("by", None, 0),
-    _USING: ("by", 0, 25),
-}
-_ROOM = r"(?:the|this) (?:\w*room|kitchen|office)"
-_ENTERING = re.compile(rf"\b(?:enter(?:ed|ing)|(?:(?:walk|stepp|com)(?:ed|ing)|came) in(?:to)?) {_ROOM}", re.I)
-_LEAVING = re.compile(rf"\b(?:leav(?:e|ing)|exit(?:ing)?|(?:walk|go)ing out of) {_ROOM}", re.I)
-_PART_OF = re.compile(
-    r"\b(?:the |a |two )?(?:middle|cent(?:er|re)|edge|end|top|head|side|groups?|row|pair) of "
-    r"(?!me|my|mine)(?<!left side of )(?<!right side of )",
-    re.I,
-)
-# After these, what the rest of the text says no longer holds.
-_MOVED_ON = re.compile(
-    r"\b(?:turn|spin|spun|rotat)\w* (?:to (?:my|the) |by )?(?:around|round|left|right|back|\d+)\b"
-    r"|\b(?:removed|apart from|except|excluding|besides|other than|ignoring|not counting)\b",
-    re.I,
-)
-_DENIED = re.compile(r"(?:\b(?:no|not|without)|n't)\b(?: \w+){0,3} $")
-# Someone or something else faces it: "my left side facing the TV", "the sofa is facing the door".
-_NOT_MY_GAZE = re.compile(
-    r"\b(?:side|hand|arm|shoulder|(?<!back )(?:is|are))(?: \w+ly)? (?:fac|point|look|turn)\w+( \w+)? $"
-)
-_NOT_OBJECTS = re.compile(r"\b(?:walls?|floor|room|corner|hands?|face|feet|head|teeth|hair)$")
-_WITHIN_REACH = re.compile(r" within (?:\w+ )?reach", re.I)
+from spatioroute.fitted import Weights, load_weights
+from spatioroute.language.clauses import FACING_WORDS, Account, account_of, activity_in, faced, is_standing_by, says
+from spatioroute.language.parsing.lexicon import stem
+from spatioroute.language.parsing.tokens import DETERMINERS, SIDE, THING, WAY, Token, tokens_of
+from spatioroute.mapping.names import kinds
+from spatioroute.reasoning.query import Clue, Line, Stance
+from spatioroute.scenes.cameras import Floats
+
+WEIGHTS = Path(__file__).with_suffix(".safetensors")
+UNKNOWN_WORD, UNKNOWN_THING = "?", "<?>"
+_MOST_TOKENS, _MOST_CHARACTERS = 120, 1000  # The last so many are read.
+_MOST_CLUES = 10
+_BACKED = [
+    "back to",
+    "back against",
+    "back is to",
+    "back is against",
+    "in through",
+    "in at",
+    "came through",
+    "entered through",
+]
 
 
-@lru_cache(maxsize=1024)
-def read_situation(text: str) -> tuple[Clue, ...]:
-    """The clues in normalised text. A noun that the text does not place gives none."""
-    if _MOVED_ON.search(text):
-        return ()
-    text = _PART_OF.sub("", text)
-    clues = [clue for mention in _MENTION.finditer(text) if (clue := _clue_in(mention, text))]
-    if _ENTERING.search(text):
-        clues.append(Clue("door", "by", 180, 45))
-    elif _LEAVING.search(text):
-        clues.append(Clue("door", "by", 0, 45))
-    return tuple(dict.fromkeys(clues))
+@dataclass(frozen=True)
+class Mention:
+    place: int  # Among the account's tokens.
+    name: str
+    angle: float | None
+    definite: bool
+    near: bool = False
 
 
-def _clue_in(mention: re.Match[str], text: str) -> Clue | None:
-    name, before = mention["name"].lower(), text[max(0, mention.start() - 70) : mention.start()].lower()
-    if _NOT_OBJECTS.search(name) or _DENIED.search(before) or _NOT_MY_GAZE.search(before):
+@lru_cache(maxsize=256)
+def read_situation(text: str, supposition: tuple[Token, ...] = ()) -> Stance:
+    """A question's supposition replaces the situation or, if it only says what is faced, turns the asker."""
+    if supposition and (supposed := _stance_of(list(supposition))).located:
+        return supposed
+    return _stance_of(
+        [*tokens_of(text[-_MOST_CHARACTERS:]), *([Token("."), Token("now"), *supposition] if supposition else [])]
+    )
+
+
+def _stance_of(tokens: list[Token]) -> Stance:
+    account = account_of(tokens[-_MOST_TOKENS:])
+    if not (mentions := mentions_in(account)):
+        return Stance()
+    weights = load_weights(WEIGHTS)
+    symbols = [symbol_of(token, weights.index) for token in account.tokens]
+    states = _encode(weights, weights["embedding"][[weights.index[symbol] for symbol in symbols]])
+    names = weights["embedding"][[weights.index[name_symbol(m.name, weights.index)] for m in mentions]]
+    whole = states.max(axis=0)
+    around = np.concatenate([states[[m.place for m in mentions]], names, np.tile(whole, (len(mentions), 1))], axis=1)
+    meanings = np.maximum(weights.linear("mention", around), 0)
+    clues = tuple(
+        Clue(m.name, meaning, m.angle, m.definite, m.near) for m, meaning in zip(mentions, meanings, strict=True)
+    )
+    context = np.tanh(weights.linear("context", whole))
+    located = any(clue.angle != 0 for clue in clues)
+    return Stance(clues, context, located, account.oriented, _line_of(account), account.turn, account.doubtful)
+
+
+def mentions_in(account: Account) -> list[Mention]:
+    mentions, start = [], 0
+    for clause in account.clauses:
+        for place, token in enumerate(clause):
+            if token.tag == THING:
+                after = next((later for later in clause[place + 1 :] if later.text not in ("is", "are")), Token(""))
+                angle = 0 if token is faced(clause) else after.value.angle if after.tag == WAY else None
+                backed = says([t for t in clause[:place] if t.text not in DETERMINERS][-3:], _BACKED)
+                backed |= token.value.endswith("door") and angle is None and says(account.tokens, ["into the room"])
+                angle = 180 if backed else angle
+                mentions.append(
+                    Mention(
+                        start + place,
+                        token.value,
+                        angle,
+                        clause[place - 1].text == "the",
+                        backed or place == _stood_at(clause),
+                    )
+                )
+        if use := activity_in(clause):
+            named = {token.value for token in account.tokens if token.tag == THING}
+            mentions += [] if named & set(use.names) else [Mention(start + use.places[0], use.names[0], None, True)]
+        start += len(clause)
+    return mentions[:_MOST_CLUES]
+
+
+def _stood_at(clause: list[Token]) -> int | None:
+    """The place of the first thing, if the asker is said to be at, on or by it."""
+    place = next(place for place, token in enumerate(clause) if token.tag == THING)
+    before = [token for token in clause[:place] if token.text not in DETERMINERS]
+    at = before and before[-1].value in ("beside", "on", "in") and not says(before, ["looking", "staring", "pointing"])
+    arrived = before and before[-1].text == "to" and says(before, ["walked", "went", "moved", "came"])
+    return place if arrived or (at and says(before, ["i", "standing", "sitting", "lying", "stood", "sat"])) else None
+
+
+def symbol_of(token: Token, known: dict[str, int] | None = None) -> str:
+    """What the network is told of a token."""
+    if token.tag == THING:
+        return name_symbol(token.value, known)
+    if token.tag in (WAY, SIDE):
+        symbol = f"{token.tag}:{token.value.angle:g}:{token.value.breadth}{':foot' if 'foot' in token.text else ''}"
+        return symbol if known is None or symbol in known else _nearest_way(token, known)
+    symbol = " ".join(map(stem, token.text.split()))
+    return symbol if known is None or symbol in known else UNKNOWN_WORD
+
+
+def name_symbol(name: str, known: dict[str, int] | None = None) -> str:
+    symbols = [f"<{wider}>" for wider in (name, *kinds(name))]
+    return next((symbol for symbol in symbols if known is None or symbol in known), UNKNOWN_THING)
+
+
+def _nearest_way(token: Token, known: dict[str, int]) -> str:
+    ways = (symbol for symbol in known if symbol.startswith(f"{token.tag}:") and symbol.count(":") == 2)
+    return min(ways, key=lambda symbol: abs((float(symbol.split(":")[1]) - token.value.angle + 180) % 360 - 180))
+
+
+def _line_of(account: Account) -> Line | None:
+    tokens = account.tokens
+    things = [place for place, token in enumerate(tokens) if token.tag == THING]
+    target = next(filter(None, map(faced, account.clauses)), None)
+    if len(things) != 2 or target is None or len({tokens[place].value for place in things}) != 2:
         return None
-    placed = _BEFORE.search(before) or _AFTER.match(text, mention.end())
-    lead = next((says for words, says in _LEADS.items() if re.search(rf"\b(?:{words}) $", before)), None)
-    if lead and (lead[1] is not None or not placed):
-        return Clue(name, *lead)
-    if not placed:
-        return None
-    where = sector(placed["where"])
-    near = placed.re is _AFTER and _WITHIN_REACH.match(text, placed.end())
-    return Clue(name, lead[0] if lead else "by" if near else "any", where.angle, where.reach * 0.5)
+    rest = [token for token in tokens if token is not target and not set(token.text.split()) <= FACING_WORDS - {"at"}]
+    (by,) = (token for token in rest if token.tag == THING)
+    backed = says(tokens, _BACKED)
+    rest = [token for token in rest if not (backed and token.text in ("with", "back", "to", "is"))]
+    return Line(by.value, target.value, backed) if is_standing_by(rest) else None
+
+
+def _encode(weights: Weights, inputs: Floats) -> Floats:
+    """(tokens, 2 x hidden): a GRU, read forwards and backwards."""
+    return np.concatenate([_gru(weights, "forward", inputs), _gru(weights, "backward", inputs[::-1])[::-1]], axis=1)
+
+
+def _gru(weights: Weights, name: str, inputs: Floats) -> Floats:
+    state = np.zeros(weights[f"{name}_state.weight"].shape[1], np.float32)
+    size, states = len(state), []
+    for given in weights.linear(f"{name}_input", inputs):
+        carried = weights.linear(f"{name}_state", state)
+        gates = 1 / (1 + np.exp(-given[: 2 * size] - carried[: 2 * size]))
+        reset, keep = gates[:size], gates[size:]
+        state = keep * state + (1 - keep) * np.tanh(given[2 * size :] + reset * carried[2 * size :])
+        states.append(state)
+    return np.array(states)

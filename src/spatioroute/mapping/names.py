@@ -1,92 +1,91 @@
-"""What people call the things in a room."""
+"""What people call the things in a room, and how nearly one name means another. The words are in names.toml."""
 
 import re
+import tomllib
 import unicodedata
+from enum import IntEnum
 from functools import lru_cache
+from pathlib import Path
+
+_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def listed(text: str) -> list[str]:
+    """The entries of a comma-separated list in a data file."""
+    return [" ".join(entry.split()) for entry in text.split(",") if entry.strip()]
+
 
 # What a map looks for unasked.
 VOCABULARY = (
     *("chair", "table", "sofa", "bed", "tv", "refrigerator", "door", "window", "plant", "lamp", "cabinet"),
     *("bookshelf", "sink", "toilet", "bathtub", "stove", "microwave", "trash can"),
 )
-_SAME = {
-    "sofa": "couch, settee",
-    "tv": "television, telly, tv set, television set, tvmonitor",
-    "refrigerator": "fridge, refridgerator",
-    "trash can": "trash bin, trashcan, bin, garbage can, garbage bin, waste bin, wastebasket, rubbish bin, dustbin",
-    "plant": "potted plant, houseplant, house plant, pot plant",
-    "table": "dining table",
-    "telephone": "phone",
-    "monitor": "computer monitor",
-    "bookshelf": "bookcase, book shelf",
-    "bathtub": "tub, bath tub",
-    "nightstand": "night stand, bedside table",
-    "washing machine": "washer",
-    "door": "doorway, exit",
-    "computer mouse": "mouse",
-}
-_SYNONYMS = {other: name for name, others in _SAME.items() for other in others.split(", ")}
-# Narrower names whose last word does not give their kind.
-_KINDS = {"desk": "table", "armchair": "chair", "recliner": "chair", "loveseat": "sofa", "shelf": "bookshelf"}
-# A cabinet door is not one of the room's doors.
-_PARTS = {"door", "window", "shelf"}
-_HAVE_PARTS = {
-    "cabinet",
-    "closet",
-    "wardrobe",
-    "cupboard",
-    "fridge",
-    "refrigerator",
-    "oven",
-    "microwave",
-    "shower",
-    "stall",
-}
-# Everyday varieties, which a detector reports by their kind.
-_VARIETY = re.compile(
-    r"(?:office|arm|desk|dining|coffee|end|side|kitchen|mini|floor|table|entrance|exit|front|main) \w+"
+STRUCTURE = frozenset(listed(_DATA["structure"]))
+ROOMS = {room: listed(signs) for room, signs in _DATA["rooms"].items()}
+_SYNONYMS = {other: name for name, others in _DATA["same"].items() for other in listed(others)}
+KNOWN = frozenset(
+    [*listed(_DATA["known"]), *_SYNONYMS, *(n for names in _DATA["kinds"].values() for n in listed(names))]
 )
-_IRREGULAR = {"shelves": "shelf", "bookshelves": "bookshelf", "mice": "mouse", "people": "person", "knives": "knife"}
-# Words that make a phrase a description, which a detector must not be asked for as if it were a name.
-_QUALITIES = re.compile(
-    r"\b(?:black|white|gr[ae]y|red|orange|yellow|green|blue|purple|pink|brown|beige|dark|bright|big\w*|large\w*|"
-    r"small\w*|little|tall\w*|short\w*|long\w*|round|square|rectangular|wooden|metal|plastic|open|empty|full|broken|"
-    r"clean|dirty|other|same|different|more|\w{3,}ed|thing|object|item|furniture|one|wall|floor|ceiling|room|"
-    r"corner|color|colour|type|kind|step|leg|seat|side|way|light|myself|anything|something|everything)\b"
-)
-
-
+_APART = frozenset(listed(_DATA["apart"]))
+_KINDS = [(narrow, wide) for wide, names in _DATA["kinds"].items() for narrow in listed(names)]
+_CLOSE, _ALIKE = ([frozenset(listed(group)) for group in _DATA["alike"][key]] for key in ("close", "groups"))
+_IRREGULAR = {
+    **{"shelves": "shelf", "bookshelves": "bookshelf", "mice": "mouse", "people": "person", "knives": "knife"},
+    **{"glasses": "glasses", "scissors": "scissors", "tvs": "tv"},
+}
 # What modelling tools and people add to tell instances apart: "Chair.001", "chair 2", "chair_2", "Chair (1)".
 _INSTANCE_NUMBER = re.compile(r"(?<=[^\W\d_]{2})(?:[ ._#:-]{0,3}(?:\d++|\(\d+\)|\[\d+\])){1,3}$")
+
+
+class Match(IntEnum):
+    """How nearly a name on the map is what was asked for."""
+
+    NONE = 0
+    ALIKE = 1  # A shower, for "bathtub".
+    WIDER = 2  # A chair, for "office chair", or a table for "desk".
+    NARROWER = 3  # An office chair, for "chair".
+    SAME = 4
 
 
 def unnumbered(name: str) -> str:
     return _INSTANCE_NUMBER.sub("", unicodedata.normalize("NFKC", name).strip(" .,;*\0"))
 
 
+def singular(word: str) -> str:
+    plural_ending = r"(?:(?<=ch|sh|ss)|(?<=x))es$|(?<![su])'?s$"
+    return _IRREGULAR.get(word) or re.sub(plural_ending, "", re.sub(r"ies$", "y", word))
+
+
 @lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
     """Lower case, singular, and one name for each thing: "Couches" is "sofa"."""
     *first, last = re.sub(r"[_-]|(?<=[a-z])(?=[A-Z][a-z])", " ", unnumbered(name)).lower().split() or [""]
-    last = _IRREGULAR.get(last) or re.sub(r"(?:(?<=ch|sh|ss)|(?<=x))es$|(?<![su])'?s$", "", re.sub(r"ies$", "y", last))
-    singular = " ".join([*first, last])
-    return _SYNONYMS.get(singular, singular)
+    spelled = " ".join([*first, singular(last)])
+    return str(_SYNONYMS.get(spelled, spelled))
 
 
 @lru_cache(maxsize=4096)
 def kinds(name: str) -> tuple[str, ...]:
     """The wider names of a canonical name, nearest first: a "red office chair" is an "office chair" and a "chair"."""
-    words = name.split()
-    if words and words[-1] in _PARTS and words[:-1] and words[-2] in _HAVE_PARTS:
-        return ()
-    wider = [canonical(" ".join(words[start:])) for start in range(1, len(words))]
-    return (*wider, *(_KINDS[known] for known in (name, *wider) if known in _KINDS))
+    endings = [name]
+    while " " in endings[-1] and endings[-1] not in _APART:
+        endings.append(endings[-1].partition(" ")[2])
+    names = list(map(canonical, endings))
+    return tuple(dict.fromkeys([*names[1:], *(wide for narrow, wide in _KINDS if narrow in names)]))
 
 
-def is_variety(name: str) -> bool:
-    return canonical(name) in _KINDS or bool(_VARIETY.fullmatch(canonical(name)))
-
-
-def is_plain_name(name: str) -> bool:
-    """Whether an open-vocabulary detector can fairly be asked for it."""
-    return len(name.split()) <= 2 and not _QUALITIES.search(name) and set(VOCABULARY).isdisjoint(kinds(name))
+@lru_cache(maxsize=65536)
+def match(asked: str, mapped: str) -> Match:
+    """Of two canonical names."""
+    if asked == mapped:
+        return Match.SAME
+    if asked in kinds(mapped):
+        return Match.NARROWER
+    if mapped in kinds(asked):
+        return Match.WIDER
+    first, second = ({name, *(kind for kind in kinds(name) if name.endswith(kind))} for name in (asked, mapped))
+    # A coffee table is not to be mistaken for an end table, though both are tables.
+    for groups, level in ((_CLOSE, Match.WIDER), (_ALIKE, Match.ALIKE)):
+        if any(first & group and second & group and (first & group) != (second & group) for group in groups):
+            return level
+    return Match.NONE

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.files import read_json
-from spatioroute.mapping.names import canonical
+from spatioroute.mapping.matching import overlap
+from spatioroute.mapping.names import Match, canonical, match
 from spatioroute.mapping.objects import Object, ObjectMap
 from spatioroute.mapping.shapes import usual_sizes
 
@@ -17,6 +18,10 @@ MAX_OBJECTS = 2000
 
 _BY_ID = 'Give the maps by id: {"SCENE": [...]}.'
 _METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+_FAINT = 0.15  # An object with a lower score is left out.
+_PADDING = 0.03  # Metres around each box, so that flat ones have a volume to compare.
+_SAME_BOX, _SAME_BOX_OF_ANY_NAME = 0.4, 0.7  # The IoU above which a box repeats a surer one.
+_INSIDE = 0.85  # The share of a box within a surer one of its kind that makes it a part of that.
 _OVERSIZE = 1.5  # The median object may be this many times as tall as any of its kind. In feet it would be twice.
 _TALLEST_ROOM = 3.2  # Metres. Objects that spread further in z, and stand level along y, are in a y-up world.
 
@@ -80,10 +85,35 @@ def _parse(given: Any, path: Path, where: str) -> ObjectMap:
             raise SpatioRouteError(f"{where}, object {number}: {explain(error)}.") from error
         corners = {end: tuple(_METRES_IN[unit] * value for value in getattr(found, end)) for end in ("min", "max")}
         objects.append(found.model_copy(update=corners))
-    room = ObjectMap(objects, path.name)
+    room = ObjectMap(_cleaned(objects), path.name)
     if objects and (fault := _frame_fault(room)):
         raise SpatioRouteError(f"{where}: {fault}")
     return room
+
+
+def _cleaned(objects: list[Object]) -> list[Object]:
+    """A segmenter gives each object several times, with falling scores, and adds many faint guesses."""
+    if all(found.frames for found in objects):  # `map` wrote it.
+        return objects
+    if len(scores := {found.confidence for found in objects}) < 2:
+        return (
+            [found.model_copy(update={"confidence": 1.0}) for found in objects]
+            if max(scores, default=1) > 1
+            else objects
+        )
+    scale = 100 if 1 < max(scores) <= 100 else max(*scores, 1)  # Some give percentages.
+    boxes = np.array([found.min + found.max for found in objects]) + _PADDING * np.repeat([-1, 1], 3)
+    names = [canonical(found.name) for found in objects]
+    kept: list[int] = []
+    for number in sorted(range(len(objects)), key=lambda number: -objects[number].confidence):
+        if objects[number].confidence / scale < _FAINT:
+            break
+        akin = np.array([match(names[number], names[other]) != Match.NONE for other in kept], bool)
+        same = overlap(boxes[number], boxes[kept]) > np.where(akin, _SAME_BOX, _SAME_BOX_OF_ANY_NAME)
+        part = akin & (overlap(boxes[number], boxes[kept], of_first=True) > _INSIDE)
+        if not (same | part).any():
+            kept.append(number)
+    return [objects[n].model_copy(update={"confidence": objects[n].confidence / scale}) for n in sorted(kept)]
 
 
 def _frame_fault(room: ObjectMap) -> str | None:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.mapping.closeups import closeups
 from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
 from spatioroute.mapping.mapper import detected_map
-from spatioroute.mapping.names import canonical, is_plain_name
-from spatioroute.mapping.objects import ObjectMap
+from spatioroute.mapping.names import STRUCTURE, VOCABULARY, canonical, kinds
+from spatioroute.mapping.objects import Object, ObjectMap
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.scenes.frames import Frame
@@ -54,7 +55,7 @@ class Room:
         return self.scene.notes if self.scene and not self.supplied else []
 
     def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
-        """A detector also looks for all that is in `find`, and for the `mentioned` words that are plain names."""
+        """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""
         if self.supplied:
             return self.supplied.of(self.name)
         if self.scene is None or not self.scene.measurable:
@@ -62,7 +63,7 @@ class Room:
                 f"{self.name} has no poses with depth in metres, so it cannot be mapped. "
                 "Run `reconstruct` with a depth model, or supply --objects."
             )
-        wanted = [*find, *(word for word in map(canonical, mentioned) if is_plain_name(word))]
+        wanted = [*find, *(word for word in map(canonical, mentioned) if _is_plain(word))]
         return detected_map(self.scene, self.models.detector, self.models.cache, wanted)
 
     def keyframes(self, how: Selection) -> Keyframes:
@@ -70,6 +71,11 @@ class Room:
             return Keyframes(notes=("The scene has a map but no frames, so this answer is the model's guess.",))
         key = ("keyframes", scene.version, *(getattr(how, name) for name in Selection.model_fields))
         return self.models.cache.get(key, lambda: self._choose(scene, how))
+
+    def closeup(self, found: Object) -> Keyframes:
+        """Its best view. A second one measured no better."""
+        images = closeups(self.scene, found, 1, SIDE) if self.scene else {}
+        return Keyframes({index: Frame.of(image) for index, image in images.items()})
 
     def _choose(self, scene: Scene, how: Selection) -> Keyframes:
         log.info("Reading %s", scene.name)
@@ -82,6 +88,11 @@ class Room:
         elif how.poses:
             notes.append("The scene has no camera poses, so none were given. `reconstruct` can find them.")
         return Keyframes(frames, poses, tuple(filter(None, notes)))
+
+
+def _is_plain(name: str) -> bool:
+    """A detector that is asked for an "office chair" finds every chair."""
+    return len(name.split()) <= 2 and name not in STRUCTURE and set(VOCABULARY).isdisjoint(kinds(name))
 
 
 def _at_height(image: Image.Image, height: int | None) -> Image.Image:

@@ -1,7 +1,6 @@
 """The tools, defined once for LangChain and MCP. Each gives short text for the model, and the full record."""
 
 import functools
-import re
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,11 +9,15 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import BaseModel, Field, ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
+from spatioroute.graph.measuring import SURE
 from spatioroute.graph.state import MAX_CHARACTERS, Answer, Failure
-from spatioroute.language.measure import describe_object, pose_from
-from spatioroute.mapping.names import unnumbered
+from spatioroute.language.reader import read_thing
+from spatioroute.language.situation import read_situation
 from spatioroute.mapping.objects import ObjectMap, Pose
-from spatioroute.reasoning.viewpoint import DOUBTFUL
+from spatioroute.reasoning.placing import place
+from spatioroute.reasoning.query import Stance, Thing
+from spatioroute.reasoning.solve import evidence_of, find
+from spatioroute.reasoning.viewpoint import Unmeasurable
 from spatioroute.rooms.room import SIDE
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.scene import Scene
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 Reply = tuple[str, dict[str, Any]]
 
 _MOST_LINES = 60
+_DOUBTFUL = 0.8  # The chance that an object is really there.
 
 
 class Standing(BaseModel):
@@ -37,8 +41,13 @@ class Standing(BaseModel):
 
 
 SceneName = Annotated[str, Field(description="A name from list_scenes.", max_length=500)]
-Thing = Annotated[
-    str, Field(description='A name such as "chair", or one object, such as "chair 2".', min_length=1, max_length=80)
+Described = Annotated[
+    str,
+    Field(
+        description='Such as "chair", "chair 2", "the chair next to the desk" or "something to sit on".',
+        min_length=1,
+        max_length=200,
+    ),
 ]
 Situation = Annotated[
     str,
@@ -98,27 +107,26 @@ class _Toolbox:
         """List the objects found in a scene, with their positions in metres."""
         room = self._room(scene).map()
         numbers = list(range(len(room.objects)))
-        return _brief(_described(room, n) for n in numbers) or "No objects were found.", _records(room, numbers)
+        return _brief(evidence_of(room, n, None) for n in numbers) or "No objects were found.", _records(room, numbers)
 
-    def locate_object(self, scene: SceneName, name: Thing, pose: MaybePose = None, situation: Situation = "") -> Reply:
+    def locate_object(
+        self, scene: SceneName, name: Described, pose: MaybePose = None, situation: Situation = ""
+    ) -> Reply:
         """Say how far an object is from the asker, and in which direction. Give a pose or a situation."""
-        room, (numbers,) = self._find(scene, name)
-        where = _pose(pose) or pose_from(self._room(scene).map, situation)
-        if where is None:
-            raise SpatioRouteError(
-                "Give a pose, or a situation that names what the asker stands by and faces (see list_objects)."
-            )
+        stance = read_situation(situation)
+        where = _pose(pose) or _placed(self._room(scene).map(clue.name for clue in stance.clues), stance)
+        room, (numbers,) = self._find(scene, name, pose=where)
         room.require_near(*where[:2])
-        return _brief(_described(room, number, where) for number in numbers), _records(room, numbers) | {"pose": where}
+        return _brief(evidence_of(room, number, where) for number in numbers), _records(room, numbers) | {"pose": where}
 
-    def count_objects(self, scene: SceneName, name: Thing) -> Reply:
+    def count_objects(self, scene: SceneName, name: Described) -> Reply:
         """Count the objects of one kind in a scene. For a colour or another quality, use ask_scene."""
         room, (numbers,) = self._find(scene, name)
-        doubtful = sum(room.objects[number].confidence < DOUBTFUL for number in numbers)
+        doubtful = sum(room.objects[number].chance < _DOUBTFUL for number in numbers)
         text = f"{len(numbers)} ({doubtful} of them doubtful)" if doubtful else str(len(numbers))
         return text, _records(room, numbers) | {"count": len(numbers)}
 
-    def measure_distance(self, scene: SceneName, first: Thing, second: Thing) -> Reply:
+    def measure_distance(self, scene: SceneName, first: Described, second: Described) -> Reply:
         """Measure the gap in metres between two objects. Where there are several, the nearest pair comes first."""
         room, groups = self._find(scene, first, second)
         gaps = room.gaps_between(*groups)
@@ -137,7 +145,7 @@ class _Toolbox:
     def look_at_object(
         self,
         scene: SceneName,
-        name: Thing,
+        name: Described,
         question: Annotated[str, Field(description="Asked of that frame alone.")] = "",
     ) -> Reply:
         """Find the frame that best shows an object, and optionally ask a question about that frame."""
@@ -164,19 +172,33 @@ class _Toolbox:
             raise SpatioRouteError("\n".join(lines))
         return "\n".join(lines), {"answers": [outcome.model_dump(mode="json") for outcome in outcomes]}
 
-    def _find(self, scene: str, *names: str) -> tuple[ObjectMap, list[list[int]]]:
-        kinds = [unnumbered(re.sub(r"^(?:the|an?) ", "", name.strip().lower())) for name in names]
-        room = self._room(scene).map(kinds)
-        groups = []
-        for name, kind in zip(names, kinds, strict=True):
-            one = [n for n in room.named(kind) if name.strip().lower().endswith(room.labels[n].lower())]
-            groups.append(one if name.strip()[-1:].isdigit() else room.named(kind))
-            if not groups[-1]:
-                known = ", ".join(sorted({found.name for found in room.objects}))
-                raise SpatioRouteError(
-                    f"The map has no {name!r}, which does not prove that there is none. It has: {known}. Try ask_scene."
-                )
-        return room, groups
+    def _find(self, scene: str, *names: str, pose: Pose | None = None) -> tuple[ObjectMap, list[list[int]]]:
+        things = [read_thing(name) for name in names]
+        room = self._room(scene).map(n for thing in things if thing for part in thing.parts() for n in part.names)
+        return room, [_meant(room, name, thing, pose) for name, thing in zip(names, things, strict=True)]
+
+
+def _meant(room: ObjectMap, name: str, thing: Thing | None, pose: Pose | None) -> list[int]:
+    found = [number for number, label in enumerate(room.labels) if label.lower() == name.strip().lower()]
+    try:
+        found = found or (find(room, thing, pose) if thing else room.named(name))
+    except Unmeasurable as error:
+        if error.reason != "not_found":
+            raise SpatioRouteError(f"{name!r} depends on where the asker is. Use locate_object.") from error
+    if not found:
+        known = ", ".join(sorted({mapped.name for mapped in room.objects}))
+        raise SpatioRouteError(
+            f"The map has no {name!r}, which does not prove that there is none. It has: {known}. Try ask_scene."
+        )
+    return found
+
+
+def _placed(room: ObjectMap, stance: Stance) -> Pose:
+    if (poses := place(room, stance)) and poses.oriented and (likeliest := poses.likeliest())[1] >= SURE:
+        return likeliest[0]
+    raise SpatioRouteError(
+        "Give a pose, or a situation that names what the asker stands by and faces (see list_objects)."
+    )
 
 
 def _reporting(method: Callable[..., Reply]) -> Callable[..., Reply]:
@@ -208,13 +230,12 @@ def _pose(standing: Standing | None) -> Pose | None:
 def _said(outcome: Answer | Failure) -> str:
     if isinstance(outcome, Failure):
         return f"Error: {outcome.error}"
+    grounds = {"geometry": f"(measured; {outcome.evidence})", "vlm": "(from the frames)", "none": ""}[outcome.source]
+    if outcome.source == "vlm":
+        return " ".join([outcome.sentence, grounds, *outcome.notes])
     return " ".join(
-        [outcome.text, f"(measured; {outcome.evidence})" if outcome.evidence else "(from the frames)", *outcome.notes]
+        filter(None, [f"{outcome.text}.", outcome.sentence, "" if outcome.reason else grounds, *outcome.notes])
     )
-
-
-def _described(room: ObjectMap, number: int, pose: Pose | None = None) -> str:
-    return room.labels[number] + describe_object(room, number, pose).removeprefix(room.objects[number].name)
 
 
 def _records(room: ObjectMap, numbers: list[int]) -> dict[str, Any]:

@@ -7,9 +7,9 @@ candidates, is left as it is: it then earns nothing, and says nothing that the m
 import re
 from collections.abc import Sequence
 
+from spatioroute.language.parsing.numbers import NUMBER, WORDS
 from spatioroute.prompts.extract import choices, values, verdicts
 from spatioroute.prompts.extract.sentences import AUXILIARY, NEGATION, committed, plain, sentences_of, unwrapped
-from spatioroute.prompts.numbers import NUMBER, WORDS
 
 UNKNOWN = "unknown"
 

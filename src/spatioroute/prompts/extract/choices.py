@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from spatioroute.language.parsing.numbers import value_of
 from spatioroute.mapping.names import canonical
 from spatioroute.prompts.extract import values, verdicts
 from spatioroute.prompts.extract.sentences import NEGATION, clauses, is_denied, plain, predicate_start
 from spatioroute.prompts.extract.states import State, states_in
-from spatioroute.prompts.numbers import value_of
 
 _NOT_AN_OPTION = re.compile(r"(?:me|side|left|right|room|o'clock|er|est)$")  # What ends the question's stem.
 _LETTER = re.compile(r"(?<![\w'-])(?:[B-HJ-Z]|[AI](?! (?!is|and|or|but)[a-z]))(?![\w'-])|^\(?[a-z](?=[.):]|$)")

@@ -2,10 +2,10 @@
 
 import re
 
+from spatioroute.language.parsing.numbers import NUMBER, value_of
 from spatioroute.mapping.names import canonical
 from spatioroute.prompts.extract.sentences import AUXILIARY, asserted, clauses
 from spatioroute.prompts.extract.states import COLORS, SHAPES
-from spatioroute.prompts.numbers import NUMBER, value_of
 
 _COLOR = rf"(?:(?:light|dark) )?(?:{'|'.join(re.split('[ /]', COLORS))})"
 _COLORS = rf"{_COLOR}\b(?:(?:,? and |,? or |, |[-/ ]){_COLOR}\b)*"

@@ -3,10 +3,10 @@
 import re
 from itertools import pairwise
 
+from spatioroute.language.parsing.numbers import NUMBER, value_of
 from spatioroute.mapping.names import canonical
 from spatioroute.prompts.extract.sentences import AUXILIARY, NEGATION, clauses, is_denied, predicate_start
 from spatioroute.prompts.extract.states import COLORS, State, states_in
-from spatioroute.prompts.numbers import NUMBER, value_of
 
 COMPARATIVE = r"\b(?:closer|closest|nearer|nearest|f[au]rther|f[au]rthest|bigger|larger|smaller|taller|shorter)\b"
 

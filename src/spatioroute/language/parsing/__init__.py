@@ -1,0 +1,1 @@
+"""Text to words, words to tokens, and tokens to noun phrases."""
