@@ -24,7 +24,14 @@ def test_an_id_under_data_in_sqa3ds_layout(cli, fake, tmp_path):
 
 def test_a_pipe_is_batched_with_one_line_out_for_each_question(cli, fake, data):
     fake.say = lambda request: RuntimeError("boom") if "Bad" in text_of(request) else see_color(request)
-    run = cli("ask", "--scene", "red", "--data", data, stdin="\ufeffColor?\r\n\r\nBad?\r\nColor again?\r\n")
+    run = cli(
+        "ask",
+        "--scene",
+        "red",
+        "--data",
+        data,
+        stdin="\ufeffWhat color is the wall?\r\n\r\nIs the paint Bad?\r\nWhat color is the rug?\r\n",
+    )
     assert (run.out, run.code, len(fake.batches)) == ("red\n\nred\n", 1, 1) and "boom" in run.err
 
 

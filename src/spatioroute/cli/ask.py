@@ -3,8 +3,10 @@
 import contextlib
 import sys
 import textwrap
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -80,12 +82,14 @@ class _Session:
     outputs: "Outputs"
 
     def show(self, answer: "Answer") -> None:
-        said = answer.text if self.agent.policy.long else answer.answer
+        said = answer.sentence if self.agent.policy.long else answer.answer
         if self.as_json:
             print_json(answer.model_dump(mode="json"), indent=None)
         else:
             say(" ".join(said.split()))
-            if answer.evidence:
+            if not self.agent.policy.long and answer.sentence != answer.text:
+                note(answer.sentence)
+            if answer.source == "geometry" and not answer.reason:
                 note(f"  measured on the map from {answer.model}; {answer.evidence}")
         for remark in answer.notes:
             note(f"Note: {remark}")
@@ -96,14 +100,20 @@ class _Session:
     def answer_pipe(self) -> bool:
         """One line out for each question in, even if it fails. True if none did."""
         from spatioroute import Failure
+        from spatioroute.language.reader import REMEMBERED, follows_on
 
         fine = True
+        history: deque[tuple[str, str]] = deque(maxlen=REMEMBERED)
         for lines in _waiting_lines():
-            with progress():
-                outcomes = self.agent.batch(self.context | {"question": line} for line in lines)
-            for outcome in outcomes:
-                fine &= not isinstance(outcome, Failure)
-                self._show_failure(outcome) if isinstance(outcome, Failure) else self.show(outcome)
+            for group in _independent(lines) if self.agent.policy.geometry else [lines]:
+                questions = [self.context | {"question": line} for line in group]
+                questions[0]["history"] = tuple(history) if self.agent.policy.geometry and follows_on(group[0]) else ()
+                with progress():
+                    outcomes = self.agent.batch(questions)
+                for line, outcome in zip(group, outcomes, strict=True):
+                    fine &= not isinstance(outcome, Failure)
+                    history.append((line, getattr(outcome, "text", "")))
+                    self._show_failure(outcome) if isinstance(outcome, Failure) else self.show(outcome)
         return fine
 
     def converse(self) -> None:
@@ -124,7 +134,7 @@ class _Session:
                 note(f"Error: {error}")
                 continue
             self.show(answer)
-            if self.agent.policy.long:
+            if self.agent.policy.long or self.agent.policy.geometry:
                 history.append((line, answer.text))
 
     def _show_failure(self, failure: "Failure") -> None:
@@ -141,11 +151,19 @@ class _Session:
         lines = (
             self.context["situation"],
             f"{answer.question}  →  {answer.answer}",
-            answer.evidence or "(from the frames, not measured)",
+            answer.sentence if answer.source != "vlm" else "(from the frames, not measured)",
         )
         title = "\n".join(textwrap.shorten(line, 85) for line in lines if line)
         cameras, pose = scene.cameras if scene else None, answer.pose or self.context["pose"]
         self.outputs.write({path: draw_map(objects, cameras, title, pose, marked, path.suffix)})
+
+
+def _independent(lines: list[str]) -> Iterator[list[str]]:
+    """Cut before each follow-up, which needs the answers before it."""
+    from spatioroute.language.reader import follows_on
+
+    starts = [number for number, line in enumerate(lines) if not number or follows_on(line)]
+    return (lines[start:end] for start, end in pairwise([*starts, len(lines)]))
 
 
 def _is_interactive() -> bool:

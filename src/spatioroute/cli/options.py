@@ -29,6 +29,7 @@ _SHARED: dict[str, tuple[Any, Any]] = {
     "prompts": (Path, Option(help="A TOML or JSON file that replaces any wording.")),
     "reflect": (bool, Option("--reflect", help="Add a second pass (Think it Twice).")),
     "long": (bool, Option("--long", help="Answer in full sentences.")),
+    "guess": (bool, Option("--guess", help="Give a marked guess in place of `unknown`.")),
     "role": (str, Option(help='Said before the frames: "You are a home assistant."')),
     "poses": (bool, Option("--poses/--no-poses", help="Give each frame's camera pose.")),
     "annotation": (bool, Option("--annotation/--no-annotation", help="SpatialPrompting's annotation.")),

@@ -1,0 +1,111 @@
+"""Who answers: the map, the VLM, or nobody."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from spatioroute import Scene, SpatialAgent
+from tests.helpers import COLORS, ROOM, FakeModel, ask, box
+
+EAST = "I am at the table, facing the TV."
+
+
+def test_a_measured_answer_has_a_sentence_a_confidence_and_no_reason():
+    said = ask("Which way is the fridge?", pose=(0, 0, 150))
+    assert (said.answer, said.source, said.reason, said.pose) == ("forward", "geometry", None, (0, 0, 150))
+    assert "2.7 m away, at 11 o'clock" in said.sentence and 0.5 < said.confidence < 1
+
+
+@pytest.mark.parametrize(
+    ("question", "situation", "reason", "words"),
+    [
+        ("Which way is the piano?", EAST, "not_found", "I have not seen a piano."),
+        ("Which way is the sofa?", "", "no_position", "where you are"),
+        ("Which way is the sofa?", "I am at the table.", "no_position", "which way you are facing"),
+        ("Which way is the sofa facing?", EAST, "not_understood", "did not understand"),
+        ("Is the door open?", EAST, "not_spatial", "only a map"),
+    ],
+)
+def test_what_cannot_be_known_is_unknown_and_loads_no_model(question, situation, reason, words):
+    model = FakeModel()
+    said = ask(question, situation, model=model)
+    assert (said.answer, said.source, said.reason, said.confidence) == ("unknown", "none", reason, None)
+    assert words in said.sentence and not model.batches
+
+
+def test_with_frames_and_no_map_bearings_are_unknown_and_looks_go_to_the_vlm(data):
+    agent = SpatialAgent(model=FakeModel(), data=data)
+    way, color = agent.batch(
+        {"scene": "red", "question": q, "situation": EAST}
+        for q in ("Which way is the sofa?", "What color is the sofa?")
+    )
+    assert (way.answer, way.source, way.reason) == ("unknown", "none", "no_map")
+    assert (color.answer, color.source, color.reason, color.sentence, color.notes) == (
+        "red",
+        "vlm",
+        "not_spatial",
+        "red",
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    "question", ["¿De qué color es el sofá?", "Describe the room.", "Is this a nice place to live?"]
+)
+def test_what_the_reader_makes_nothing_of_goes_to_the_vlm(data, question):
+    assert SpatialAgent(model=FakeModel(), data=data).invoke({"scene": "red", "question": question}).source == "vlm"
+
+
+@pytest.mark.parametrize(
+    ("question", "source"), [("Which way is the piano?", "vlm"), ("How many office chairs are there?", "geometry")]
+)
+def test_a_guess_is_marked_as_one(question, source):
+    said = ask(question, EAST, model=FakeModel(say=lambda _: "left"), guess=True)
+    assert said.answer != "unknown" and (said.source, said.reason) == (source, "not_found")
+    assert "My guess" in said.sentence and "guess" in said.notes[0]
+
+
+def test_a_close_call_between_two_doors_names_both():
+    said = ask("Which way is the door?", pose=(0, 0, 0), objects=[*ROOM, box("door", 0, 3.1, high=2)])
+    assert said.answer == "right" and "Another is on your left" in said.sentence
+
+
+def test_two_questions_share_a_sentence():
+    said = ask("Which way is the door, and how tall is it?", EAST)
+    assert said.answer == "right" and "2.00 m tall" in said.sentence
+
+
+def test_options_are_the_directions_to_choose_among():
+    assert (
+        ask("Which way is the sofa?", pose=(0, 0, 30), options=["back-left", "front-left", "front-right"]).answer == "B"
+    )
+
+
+def test_the_vlm_sees_the_chair_that_was_meant(tmp_path):
+    """One frame, from the origin along +x: a green chair on the left, and a blue one on the right."""
+    picture = Image.new("RGB", (64, 48), COLORS["blue"])
+    picture.paste(COLORS["green"], (0, 0, 32, 48))
+    pose = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0.4], [0, 0, 0, 1]])
+    scene = Scene([picture], poses=[pose], intrinsics=[[20, 0, 32], [0, 20, 24], [0, 0, 1]], name="hall")
+    (tmp_path / "map.json").write_text(json.dumps([box("chair", 2, y) | {"frames": [0]} for y in (2, -2)]))
+    agent = SpatialAgent(model=FakeModel(), objects=tmp_path / "map.json")
+    left, right = agent.batch(
+        {"scene": scene, "question": f"What color is the chair on my {side}?", "pose": (0, 0, 0)}
+        for side in ("left", "right")
+    )
+    assert (left.answer, right.answer, right.source) == ("green", "blue", "vlm") and right.objects[0]["max"][1] < 0
+
+
+def test_the_command_puts_the_sentence_on_stderr_or_with_long_on_stdout(cli, room):
+    common = ("ask", "Which way is the piano?", "--scene", "room", "--objects", room, "--situation", EAST)
+    short, long = cli(*common), cli(*common, "--long")
+    assert (short.code, short.out) == (0, "unknown\n") and "I have not seen a piano." in short.err
+    assert long.out == "I have not seen a piano.\n"
+
+
+def test_a_pipe_may_hold_follow_ups(cli, room):
+    lines = "Which way is the door?\nand the sofa?\nHow far is it?\nHow many chairs are there?\n"
+    run = cli("ask", "--scene", "room", "--objects", room, "--pose", "0,0,0", stdin=lines)
+    assert run.out.splitlines() == ["right", "left", "2.2 m", "three"]
