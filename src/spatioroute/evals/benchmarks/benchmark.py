@@ -28,9 +28,13 @@ class Benchmark:
     def read_file(self, path: Path) -> Located:
         return read_questions(path, classify)
 
-    def asking(self, item: Item) -> dict[str, Any]:
-        """The question as the agent is asked it."""
-        return {key: getattr(item, key) for key in ("scene", "question", "situation", "options", "pose")}
+    def asking(self, item: Item, plainly: bool = False) -> dict[str, Any]:
+        """The question as the agent is asked it. A policy that reads it asks `plainly`."""
+        asked = {key: getattr(item, key) for key in ("scene", "question", "situation", "options", "pose")}
+        return asked | {"question": self.without_boilerplate(item.question)} if plainly else asked
+
+    def without_boilerplate(self, question: str) -> str:
+        return question
 
     def credit(self, item: Item, prediction: Prediction | None) -> float:
         """The headline score of one question, from 0 to 1."""

@@ -11,6 +11,15 @@ from spatioroute.evals.item import Item
 from spatioroute.evals.records import read_rows
 from spatioroute.evals.scoring.matching import percent, relative_accuracy
 
+# Its glosses, and its set phrases, as a person would put them.
+_PLAINLY = {
+    r"\s*\n.*": "",
+    r"^Measuring from the closest point of each object, ": "",
+    r"which of these objects \((.*), (.*)\) is the closest to (.*)\?": r"which is closest to \3: the \1 or the \2?",
+    r"the length of the longest dimension \(.*\) of (.*), measured": r"the longest side of \1,",
+    r" or the right of the [^?]*": " or the right",
+}
+
 
 class VSIBench(Benchmark):
     name, title, headline = "vsibench", "VSI-Bench", "VSI-Bench score"
@@ -20,6 +29,11 @@ class VSIBench(Benchmark):
             options = [re.sub(r"^[A-Z]\. ", "", option) for option in row.get("options") or ()]
             answers = [str(row["ground_truth"])]
             yield where, Item(row["id"], row["scene"], row["question"], "", answers, row["type"], options)
+
+    def without_boilerplate(self, question: str) -> str:
+        for pattern, plain in _PLAINLY.items():
+            question = re.sub(pattern, plain, question)
+        return question
 
     def credit(self, item: Item, prediction: Prediction | None) -> float:
         if prediction and not item.options:

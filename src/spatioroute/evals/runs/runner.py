@@ -74,7 +74,8 @@ def run_here(agent: SpatialAgent, policies: Sequence[Policy], scenes: list[list[
             for following, *_ in scenes[number + 1 : number + 2]:
                 decoder.submit(_prefetch, agents[following.policy], following.items[0].scene)
             for task in tasks:
-                yield task, agents[task.policy].batch(map(task.benchmark.asking, task.items))
+                asked = (task.benchmark.asking(item, policies[task.policy].geometry) for item in task.items)
+                yield task, agents[task.policy].batch(asked)
 
 
 def _prefetch(agent: SpatialAgent, scene: str) -> None:
