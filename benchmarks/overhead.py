@@ -1,6 +1,6 @@
 """Times what surrounds the model, on large inputs: the runner, the report, and geometry.
 
-python benchmarks/overhead.py SQA3D_FOLDER ROOMS. The VLM is replaced by a constant.
+python benchmarks/overhead.py SQA3D_FOLDER VAL_MAPS.json. The VLM is replaced by a constant.
 """
 
 import resource
@@ -46,10 +46,10 @@ def time_runner(items, copies):
     print(f"report with a {len(page) / 2**20:.0f} MiB page: {time.perf_counter() - ran:.1f} s")
 
 
-def time_geometry(rooms):
-    agent, times = SpatialAgent(model=Constant(model="constant"), data=rooms), []
-    for item in load_dataset("sqa3d", rooms).items:
-        agent.rooms.get(item.scene).map()
+def time_geometry(items, maps):
+    """Each question's situation is new to the process, as far as the data set allows."""
+    agent, times = SpatialAgent(objects=maps), []
+    for item in sorted({item.situation: item for item in items}.values(), key=lambda item: item.scene):
         started = time.perf_counter()
         answer = agent.invoke({"scene": item.scene, "question": item.question, "situation": item.situation})
         times += [1000 * (time.perf_counter() - started)] * (answer.source == "geometry")
@@ -60,4 +60,4 @@ def time_geometry(rooms):
 if __name__ == "__main__":
     for copies in (1, 10):
         time_runner(load_dataset("sqa3d", Path(sys.argv[1])).items, copies)
-    time_geometry(Path(sys.argv[2]))
+    time_geometry(load_dataset("sqa3d", Path(sys.argv[1]), "val").items, Path(sys.argv[2]))
