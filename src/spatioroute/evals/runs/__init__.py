@@ -1,0 +1,1 @@
+"""Planning a run, running it here or on Ray, and its folder."""
