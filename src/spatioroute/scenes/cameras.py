@@ -23,7 +23,7 @@ class Intrinsics:
     centre: tuple[float, float]
 
     @classmethod
-    def of(cls, matrix: ArrayLike, size: tuple[int, int]) -> "Intrinsics":
+    def of(cls, matrix: ArrayLike, size: Sequence[float]) -> "Intrinsics":
         k = np.asarray(matrix, float)
         if k.shape not in ((3, 3), (4, 4)) or not np.isfinite(k).all() or min(k[0, 0], k[1, 1]) <= 0:
             raise SpatioRouteError("Intrinsics must be a 3x3 or 4x4 matrix with positive focal lengths.")
@@ -91,6 +91,12 @@ class Cameras:
 
     def to_camera(self, index: int, points: Floats) -> Floats:
         return np.asarray((points - self.poses[index, :3, 3]) @ self.poses[index, :3, :3])
+
+
+def quarter_turns(pose: Floats, up: Sequence[float] = Z_UP) -> int:
+    """How often to turn a frame anticlockwise for it to stand upright. One that looks straight down stays."""
+    right, down = np.asarray(up) @ pose[:3, :2]
+    return round(float(np.arctan2(right, -down)) / (np.pi / 2)) % 4 if np.hypot(right, down) > 0.25 else 0
 
 
 def viewpoints(poses: Floats) -> Floats:

@@ -9,7 +9,9 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes.cameras import Cameras
 from spatioroute.scenes.frames import Source, Stills
 from spatioroute.scenes.readers import scans
+from spatioroute.scenes.readers.arkitscenes import frames_folder, read_arkitscenes
 from spatioroute.scenes.readers.folders import IMAGES, VIDEOS, listing, photos_among
+from spatioroute.scenes.readers.posed import Capture
 from spatioroute.scenes.readers.sens import read_sens
 
 log = logging.getLogger(__name__)
@@ -51,6 +53,8 @@ def holds_scene(path: Path) -> bool:
 def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | None:
     if (folder / "rgb.txt").is_file():
         return partial(scans.read_tum, folder)
+    if inner := frames_folder(folder):
+        return partial(_read_capture, read_arkitscenes, inner)
     if scans.subfolder(folder, "color"):
         return partial(scans.read_scannet, folder)
     if any(folder.glob("frame-*.color.*")):
@@ -61,6 +65,11 @@ def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | No
         return partial(_read_file, sensors[0])
     images, videos = listing(folder, IMAGES), listing(folder, VIDEOS)
     return partial(_read_pictures, folder, images, videos) if images or len(videos) == 1 else None
+
+
+def _read_capture(reader: Callable[[Path], Capture], folder: Path) -> tuple[Source, Cameras | None]:
+    capture = reader(folder)
+    return capture.frames, capture.cameras(folder.name)
 
 
 def _read_pictures(folder: Path, images: list[Path], videos: list[Path]) -> tuple[Source, Cameras | None]:

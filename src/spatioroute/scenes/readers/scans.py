@@ -9,13 +9,13 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_json, read_text
-from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Intrinsics, checked_poses, to_metres
+from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Intrinsics
 from spatioroute.scenes.frames import Stills
 from spatioroute.scenes.readers.folders import IMAGES, listing, number_in
+from spatioroute.scenes.readers.posed import Capture, numbers_in
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -101,7 +101,7 @@ def read_flat(folder: Path) -> Scan:
         folder, colors, depths, poses, (kinect_color if np.allclose(k[:3, :3], kinect_depth) else k, k)
     )
     gravity = _beside(folder, "gravity-direction.txt")
-    return frames, replace(cameras, up=(-_numbers(read_text(gravity), gravity)).tolist() if gravity else None)
+    return frames, replace(cameras, up=(-numbers_in(gravity)).tolist() if gravity else None)
 
 
 def read_tum(folder: Path) -> Scan:
@@ -168,7 +168,7 @@ def _poses(paths: list[Path | None]) -> list[Floats]:
 
 
 def _pose(path: Path) -> Floats:
-    numbers = _numbers(read_text(path), path)
+    numbers = numbers_in(path)
     if len(numbers) not in (12, 16):
         raise SpatioRouteError(f"{path} holds {len(numbers)} numbers, not a 4x4 or 3x4 matrix with decimal points.")
     return np.append(numbers, [0, 0, 0, 1])[:16].reshape(4, 4)
@@ -182,30 +182,14 @@ def _cameras(
     intrinsics: tuple[Floats, Floats],
     per_metre: float = 1000,
 ) -> tuple[Stills, Cameras]:
-    def depth(index: int) -> Floats | None:
-        path = depths[index]
-        try:
-            return None if path is None else to_metres(_depth_values(path), per_metre)
-        except (OSError, ValueError, EOFError, SpatioRouteError) as error:
-            log.warning("Skipping the depth in %s: %s", path, error)
-            return None
-
-    first = next((found for index in range(len(depths)) if (found := depth(index)) is not None), None)
-    if first is not None and (missing := depths.count(None)):
-        log.warning("%s: %d of %d frames have no depth; geometry skips them.", folder.name, missing, len(depths))
     frames = Stills(colors)
     try:
-        color_intrinsics = Intrinsics.of(intrinsics[0], frames.size)
-        depth_intrinsics = (
-            color_intrinsics if first is None else Intrinsics.of(intrinsics[1], (first.shape[1], first.shape[0]))
-        )
-        return frames, Cameras(checked_poses(poses), color_intrinsics, depth_intrinsics, depth)
+        color = Intrinsics.of(intrinsics[0], frames.size)
     except SpatioRouteError as error:
         raise SpatioRouteError(f"{folder}: {error}") from error
-
-
-def _depth_values(path: Path) -> ArrayLike:
-    return np.squeeze(np.load(path)) if path.suffix.lower() == ".npy" else np.asarray(Image.open(path))
+    return frames, Capture(frames, poses, color, depths, depth_matrix=intrinsics[1], per_metre=per_metre).cameras(
+        folder.name
+    )
 
 
 def _scannet_intrinsics(folder: Path, kind: str) -> Floats:
@@ -225,16 +209,8 @@ def _pinhole(fx: float, fy: float, cx: float, cy: float) -> Floats:
     return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
 
-def _numbers(text: str, path: Path) -> Floats:
-    text = re.sub(r"-?1\.#(INF|IND|QNAN)\d*", "nan", text)  # Visual C++ writes a lost pose this way.
-    try:
-        return np.array(re.findall(r"[^\s,;]+", re.sub(r"#.*", "", text)), float)
-    except ValueError as error:
-        raise SpatioRouteError(f"{path} must hold only numbers: {error}") from error
-
-
 def _matrix(path: Path, text: str | None = None, sides: tuple[int, ...] = (3, 4)) -> Floats:
-    numbers = _numbers(read_text(path) if text is None else text, path)
+    numbers = numbers_in(path, text)
     side = round(len(numbers) ** 0.5)
     if side not in sides or side**2 != len(numbers):
         wanted = " or ".join(f"{n}x{n}" for n in sides)
@@ -255,7 +231,7 @@ def _tum_table(path: Path, columns: int) -> tuple[Floats, list[list[str]]]:
         raise SpatioRouteError(f"Each line of {path} must hold a time and {columns} more value(s).")
     if any(Path(row[1]).is_absolute() or ".." in Path(row[1]).parts for row in rows):
         raise SpatioRouteError(f"{path} names a file outside its own folder.")
-    times = _numbers(" ".join(row[0] for row in rows), path)
+    times = numbers_in(path, " ".join(row[0] for row in rows))
     order = np.argsort(times, kind="stable")
     return times[order], [rows[index][1:] for index in order]
 
@@ -275,7 +251,7 @@ def _nearest(times: Floats, others: Floats, rows: list[T], gap: float) -> list[T
 def _tum_pose(row: list[str], path: Path) -> Floats:
     from scipy.spatial.transform import Rotation  # Slow to import, and only TUM needs it.
 
-    numbers = _numbers(" ".join(row), path)
+    numbers = numbers_in(path, " ".join(row))
     if len(numbers) != 7 or not np.linalg.norm(numbers[3:]) > 0:
         return _LOST
     pose = np.eye(4)
