@@ -17,7 +17,11 @@ def closeups(scene: Scene, found: Object, count: int, side: int) -> dict[int, Im
     """By frame, best first. Empty if the map does not say which of the scene's frames show it."""
     wanted = [index for index in found.frames if 0 <= index < len(scene)][:count]
     images, cameras = scene.read(sorted(wanted), side), scene.cameras
-    return {index: _cropped(images[index], cameras, index, found) for index in wanted if index in images}
+    return {
+        index: scene.upright(index, _cropped(images[index], cameras, index, found))
+        for index in wanted
+        if index in images
+    }
 
 
 def _cropped(image: Image.Image, cameras: Cameras | None, index: int, found: Object) -> Image.Image:

@@ -13,7 +13,7 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.scenes.cameras import Cameras, Intrinsics, checked_poses, to_metres
+from spatioroute.scenes.cameras import Cameras, Intrinsics, checked_poses, quarter_turns, to_metres
 from spatioroute.scenes.check import check_scan
 from spatioroute.scenes.frames import FramesLostError, Source, Stills
 from spatioroute.scenes.readers import read_path
@@ -91,6 +91,13 @@ class Scene:
 
     def read(self, indices: Sequence[int], side: int | None = None) -> dict[int, Image.Image]:
         return self.frames.read(indices, side)
+
+    def upright(self, index: int, image: Image.Image) -> Image.Image:
+        """A frame, or a crop of it, as it was seen. Phones store theirs sideways, which only the poses show."""
+        cameras = self._stated if self._stated and self._stated.up is not None else None
+        if cameras is None or cameras.up is None or index not in cameras.tracked:
+            return image
+        return image.rotate(90 * quarter_turns(cameras.poses[index], cameras.up), expand=True)
 
     def sample(self, count: int, side: int | None = None) -> dict[int, Image.Image]:
         """Up to `count` distinct frames, evenly spread in time, by index."""
