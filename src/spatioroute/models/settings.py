@@ -8,7 +8,7 @@ from spatioroute.models.runtime import Precision
 DEFAULTS = {
     "model": ("Qwen/Qwen3-VL-2B-Instruct", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"),
     "router": ("Qwen/Qwen2.5-1.5B-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"),
-    "detector": ("google/owlv2-base-patch16-ensemble", "google/owlvit-base-patch32"),
+    "detector": ("google/owlvit-base-patch32", "google/owlvit-base-patch32"),  # Mapping is measured with no other.
     "embedder": ("openai/clip-vit-large-patch14-336", "facebook/dinov2-small"),
 }
 _GPU_BYTES = 7 * 2**30  # The GPU's VLM, its detector and one scene need this much. A smaller GPU gets the CPU's.
@@ -35,7 +35,9 @@ class Settings(BaseModel):
     def name_of(self, role: str) -> str:
         if chosen := getattr(self, role):
             return str(chosen)
+        on_gpu, on_cpu = DEFAULTS[role]
+        if on_gpu == on_cpu:
+            return on_cpu
         from spatioroute.models.runtime.hardware import pick_device, total_bytes
 
-        on_gpu, on_cpu = DEFAULTS[role]
         return on_gpu if total_bytes(pick_device(self.device)) >= _GPU_BYTES else on_cpu
