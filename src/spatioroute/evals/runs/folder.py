@@ -134,7 +134,7 @@ def _read_lines(path: Path) -> Iterator[dict[str, Any]]:
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     # Only what the run recorded is compared, so that a setting added later does not lock it. In a table of
     # hooks, hints or wording, a new key is a change.
-    for key in ({**old, **new} if prefix.count(".") > 1 else old):
+    for key in {**old, **new} if prefix.count(".") > 1 else old:
         before, now = old.get(key), new.get(key)
         if isinstance(before, dict) and isinstance(now, dict) and before and key not in _NOT_SETTINGS:
             yield from _differences(before, now, f"{prefix}{key}.")

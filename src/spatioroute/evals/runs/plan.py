@@ -16,10 +16,10 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.benchmarks.datasets import Dataset, by_scene, load_labels, sample
 from spatioroute.evals.runs.hooks import describe_hook
 from spatioroute.graph.policy import Policy
-from spatioroute.rooms.store import RoomStore
+from spatioroute.mapping.supplied import NoMapError
 from spatioroute.models.runtime.hub import revision
 from spatioroute.prompts.hints import commonest
-from spatioroute.mapping.supplied import NoMapError
+from spatioroute.rooms.store import RoomStore
 from spatioroute.scenes.library import SceneNotFoundError, fingerprint
 
 log = logging.getLogger(__name__)

@@ -13,9 +13,9 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.benchmarks.benchmark import Benchmark
 from spatioroute.evals.benchmarks.datasets import by_scene
 from spatioroute.evals.item import Item
-from spatioroute.evals.runs.plan import Plan
-from spatioroute.evals.runs.folder import Run
 from spatioroute.evals.metrics import score
+from spatioroute.evals.runs.folder import Run
+from spatioroute.evals.runs.plan import Plan
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure
 from spatioroute.models.chat import LocalChatModel
@@ -61,7 +61,9 @@ def run_plan(
         scenes = _tasks(plan, tallies, whole=isinstance(agent.models.chat("model"), LocalChatModel))
         on_progress(tallies)
         for task, outcomes in (execute or partial(run_here, agent))(plan.policies, scenes):
-            _write(runs[task.policy], tallies[task.policy], plan.dataset.benchmark, zip(task.items, outcomes, strict=True))
+            _write(
+                runs[task.policy], tallies[task.policy], plan.dataset.benchmark, zip(task.items, outcomes, strict=True)
+            )
             on_progress(tallies)
         return {run.folder.name: _finish(run, plan) for run in runs}
 
@@ -89,7 +91,9 @@ def _resume(run: Run, record: dict[str, Any], plan: Plan) -> Tally:
     run.begin(record, plan.dataset.items)
     predictions = run.predictions()
     scored = [item for item in plan.dataset.items if item.answers and item.key in predictions]
-    return Tally(set(predictions), len(scored), sum(plan.dataset.benchmark.credit(i, predictions[i.key]) for i in scored))
+    return Tally(
+        set(predictions), len(scored), sum(plan.dataset.benchmark.credit(i, predictions[i.key]) for i in scored)
+    )
 
 
 def _tasks(plan: Plan, tallies: Sequence[Tally], whole: bool) -> list[list[Task]]:
