@@ -15,17 +15,14 @@ def listed(text: str) -> list[str]:
     return [" ".join(entry.split()) for entry in text.split(",") if entry.strip()]
 
 
-# What a map looks for unasked.
-VOCABULARY = (
-    *("chair", "table", "sofa", "bed", "tv", "refrigerator", "door", "window", "plant", "lamp", "cabinet"),
-    *("bookshelf", "sink", "toilet", "bathtub", "stove", "microwave", "trash can"),
-)
+SOUGHT = tuple(listed(_DATA["sought"]))
 STRUCTURE = frozenset(listed(_DATA["structure"]))
 ROOMS = {room: listed(signs) for room, signs in _DATA["rooms"].items()}
 _SYNONYMS = {other: name for name, others in _DATA["same"].items() for other in listed(others)}
 KNOWN = frozenset(
     [*listed(_DATA["known"]), *_SYNONYMS, *(n for names in _DATA["kinds"].values() for n in listed(names))]
 )
+PARTS = {part: listed(wholes) for part, wholes in _DATA["parts"].items()}
 _APART = frozenset(listed(_DATA["apart"]))
 _KINDS = [(narrow, wide) for wide, names in _DATA["kinds"].items() for narrow in listed(names)]
 _CLOSE, _ALIKE = ([frozenset(listed(group)) for group in _DATA["alike"][key]] for key in ("close", "groups"))
@@ -89,3 +86,6 @@ def match(asked: str, mapped: str) -> Match:
         if any(first & group and second & group and (first & group) != (second & group) for group in groups):
             return level
     return Match.NONE
+
+
+VOCABULARY = frozenset(map(canonical, SOUGHT))

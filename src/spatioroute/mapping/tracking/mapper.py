@@ -1,97 +1,100 @@
-"""Builds a scene's object map with a detector, once."""
+"""Runs a detector and the tracker over a scene's keyframes, for a scan on disk and a live scene alike."""
 
-import json
 import logging
-from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from PIL import Image
 
-from spatioroute.cache import Cache, Codec, digest
-from spatioroute.errors import SpatioRouteError
-from spatioroute.mapping.matching import find_objects, overlap
-from spatioroute.mapping.names import VOCABULARY, canonical, kinds
-from spatioroute.mapping.objects import Object, ObjectMap
-from spatioroute.mapping.point_cloud import PointCloud
-from spatioroute.models.vision.detector import Detector
-from spatioroute.scenes.cameras import Cameras, viewpoints
+from spatioroute.mapping.floor.plan import FloorPlan
+from spatioroute.mapping.names import SOUGHT, canonical
+from spatioroute.mapping.objects import Object
+from spatioroute.mapping.tracking.describing import Describer
+from spatioroute.mapping.tracking.floor import scanned_plan
+from spatioroute.mapping.tracking.tracker import Tracker
+from spatioroute.mapping.tracking.views import View, on_grid
+from spatioroute.models.vision.detector import Detections, Detector
+from spatioroute.scenes.cameras import Cameras, quarter_turns
+from spatioroute.scenes.frames import content_id
 from spatioroute.scenes.scene import Scene
 
 log = logging.getLogger(__name__)
 
-FRAMES = 64  # The most that the detector looks at.
-# Cached maps are rebuilt whenever the code or the thresholds that made them change.
-_METHOD = digest([path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))])
-_OBJECTS: Codec[list[Object]] = Codec(
-    lambda objects: json.dumps([found.model_dump() for found in objects]).encode(),
-    lambda data: [Object(**row) for row in json.loads(data)],
-)
+_SIDE = 1024  # Pixels. Detectors shrink a frame to less.
+_READ_TOGETHER = 16
 
 
-def detected_map(scene: Scene, detector: Detector, cache: Cache, wanted: Iterable[str] = ()) -> ObjectMap:
-    """An open-vocabulary detector also looks for the `wanted` names."""
-    labels = detector.labels
-    extra = tuple(sorted(set(map(canonical, wanted)) - set(VOCABULARY))) if labels is None else ()
+@dataclass(frozen=True)
+class Keyframe:
+    view: View
+    content: str  # The name of its upright picture, under which the detector's work on it is cached.
+    picture: Callable[[], Image.Image]
 
-    def find(names: tuple[str, ...]) -> list[Object]:
-        frames = cache.get(("mapped frames", scene.version), partial(_MappedFrames, scene))
-        key = ("objects", _METHOD, detector.identity, frames.content, names)
-        return cache.get(key, partial(frames.search, detector, names), _OBJECTS)
-
-    def build() -> ObjectMap:
-        known = find(VOCABULARY if labels is None else tuple(sorted(set(labels.values()))))
-        # Each further name is looked for alone, so that the map does not depend on what was asked before.
-        further = [found for name in extra for found in find((name,)) if not _mistaken(found, known)]
-        # A desk is also found as a table, and must not be there twice.
-        kept = [old for old in known if not any(old.name in kinds(new.name) and _lies_in(new, old) for new in further)]
-        return ObjectMap([*kept, *further], detector.name)
-
-    return cache.get(("map", scene.version, detector.identity, extra), build)
+    def detect(self, detector: Detector, names: Sequence[str]) -> Detections:
+        found = detector.detect(self.content, self.picture, names)
+        boxes = found.boxes
+        for _ in range(quarter_turns(self.view.pose)):  # Back to the frame as it is stored.
+            boxes = np.stack([1 - boxes[:, 3], boxes[:, 0], 1 - boxes[:, 1], boxes[:, 2]], axis=1)
+        return replace(found, boxes=boxes)
 
 
-class _MappedFrames:
-    def __init__(self, scene: Scene) -> None:
-        assert scene.cameras is not None
-        self._cameras = cameras = scene.cameras
-        clouds = {index: cameras.local_points(index) for index in well_spread(cameras, FRAMES)}
-        self._images = scene.read([index for index, cloud in clouds.items() if len(cloud)], 1024)
-        self._clouds = {index: clouds[index] for index in self._images}
-        if not self._clouds:
-            raise SpatioRouteError(f"The depth of {scene.name} is empty in the frames that mapping uses.")
-        parts = [
-            (i, self._images[i].tobytes(), c.tobytes(), cameras.poses[i].tobytes()) for i, c in self._clouds.items()
-        ]
-        self.content = digest(cameras.color_intrinsics, [digest(*part) for part in parts])
-        self.nbytes = sum(len(pixels) + len(points) for _, pixels, points, _ in parts)
+class Mapper:
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self._names = SOUGHT if detector.labels is None else tuple(sorted(set(detector.labels.values())))
+        self._keyframes: list[Keyframe] = []
+        self._searches: dict[tuple[str, ...], Describer] = {}
+        self.tracker = self._search(self._names).tracker
 
-    @cached_property
-    def _cloud(self) -> PointCloud:
-        return PointCloud.of(self._cameras, self._clouds)
+    @property
+    def nbytes(self) -> int:
+        return len(self._keyframes) * 2**18
 
-    def search(self, detector: Detector, labels: Sequence[str]) -> list[Object]:
-        detections = []
-        for number, image in enumerate(self._images.values(), 1):
-            log.info("Finding objects in frame %d of %d", number, len(self._images))
-            detections.append(detector(image, labels))
-        return find_objects(self._cloud, detections, [canonical(label) for label in labels])
+    def add(self, scene: Scene, cameras: Cameras, indices: Sequence[int]) -> None:
+        for done, (keyframe, picture) in enumerate(_keyframes(scene, cameras, indices), 1):
+            if len(indices) > 1:
+                log.info("Finding objects in frame %d of %d", done, len(indices))
+            self._track(self.tracker, replace(keyframe, picture=picture.copy), self._names)
+            self._keyframes.append(keyframe)
+
+    def objects(self, name: str | None = None) -> dict[int, Object]:
+        """By the serial of each one's track: those of the usual names, or of one further name.
+
+        Each further name is looked for alone, so that the map does not depend on what was asked before.
+        """
+        return self._search((name,) if name else self._names).objects()
+
+    def plan(self, objects: Sequence[Object]) -> FloorPlan:
+        return scanned_plan(self.tracker.evidence.views, self.tracker.evidence.floor, objects)
+
+    def _search(self, names: tuple[str, ...]) -> Describer:
+        if names not in self._searches:
+            self._searches[names] = Describer(Tracker([canonical(name) for name in names]))
+        tracker = self._searches[names].tracker
+        for keyframe in self._keyframes[len(tracker.evidence.views) :]:
+            self._track(tracker, keyframe, names)
+        return self._searches[names]
+
+    def _track(self, tracker: Tracker, keyframe: Keyframe, names: Sequence[str]) -> None:
+        found = keyframe.detect(self._detector, names)
+        for track in tracker.vacated_by(keyframe.view):
+            del tracker.tracks[track.serial]
+        tracker.add(keyframe.view, found)
 
 
-def well_spread(cameras: Cameras, count: int) -> list[int]:
-    """Frames that differ most in where they stand and look, so that a pause in the scan takes no more than one."""
-    views = viewpoints(cameras.poses[cameras.tracked])
-    gaps = np.full(len(views), np.inf)
-    chosen: list[int] = []
-    while len(chosen) < count and gaps.max() > 0.02:
-        chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.linalg.norm(views - views[chosen[-1]], axis=1))
-    return sorted(cameras.tracked[number] for number in chosen)
+def _keyframes(scene: Scene, cameras: Cameras, indices: Sequence[int]) -> Iterator[tuple[Keyframe, Image.Image]]:
+    """Those that have depth, each with its upright picture. Few are in memory at once."""
 
+    def upright(index: int, image: Image.Image | None = None) -> Image.Image:
+        image = image or scene.read([index], _SIDE)[index]
+        return image.rotate(90 * quarter_turns(cameras.poses[index]), expand=True)
 
-def _mistaken(found: Object, known: Sequence[Object]) -> bool:
-    """Asked for one name alone, a detector pins it on whatever is most like it."""
-    return any(other.confidence >= found.confidence and _lies_in(found, other) for other in known)
-
-
-def _lies_in(first: Object, second: Object) -> bool:
-    return bool(overlap(np.array(first.min + first.max), np.array(second.min + second.max), of_first=True) > 0.5)
+    for start in range(0, len(indices), _READ_TOGETHER):
+        for index, image in scene.read(indices[start : start + _READ_TOGETHER], _SIDE).items():
+            if (depth := cameras.depth(index)) is not None and depth.any():
+                depth = on_grid(depth, cameras.depth_intrinsics, cameras.color_intrinsics)
+                view = View.of(index, cameras.poses[index], cameras.color_intrinsics, depth, image)
+                picture = upright(index, image)
+                yield Keyframe(view, content_id(picture), partial(upright, index)), picture

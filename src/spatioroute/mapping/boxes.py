@@ -1,0 +1,77 @@
+"""Boxes: how far two overlap, and the one that fits some points."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spatioroute.scenes.cameras import Floats
+
+_YAWS = np.radians(np.arange(-45, 45, 5))
+_AXES = np.stack([np.cos([*_YAWS, *(_YAWS + np.pi / 2)]), np.sin([*_YAWS, *(_YAWS + np.pi / 2)])]).astype(np.float32)
+_STRAYS = 0.015  # The share of points left outside, at each end.
+
+
+def overlap(first: Floats, second: Floats, of_first: bool = False) -> Floats:
+    """IoU of boxes given as their low corner, then their high one; or the share of the first inside the second."""
+    half = first.shape[-1] // 2
+    common: Floats = np.ones((), np.float32)
+    own = other = common
+    for axis in range(half):
+        (a, b), (c, d) = ((box[..., axis], box[..., axis + half]) for box in (first, second))
+        common, own, other = common * np.maximum(np.minimum(b, d) - np.maximum(a, c), 0), own * (b - a), other * (d - c)
+    return np.asarray(common / np.maximum(own if of_first else own + other - common, 1e-9))
+
+
+def gaps(first: Floats, second: Floats) -> Floats:
+    """(first, second): between the nearest points of two lists of boxes."""
+    apart = np.maximum(first[:, None, :3] - second[:, 3:], second[:, :3] - first[:, None, 3:])
+    return np.asarray(np.linalg.norm(np.maximum(apart, 0), axis=2))
+
+
+@dataclass(frozen=True)
+class Box:
+    """Upright, and turned about z."""
+
+    yaw: float  # Radians.
+    low: Floats  # Its corners, along its own axes.
+    high: Floats
+    bounds: Floats  # The low and high corners of the points, along the world's axes.
+
+    @classmethod
+    def around(cls, points: Floats, strays: float = _STRAYS) -> Self:
+        ordered = np.sort(np.column_stack([points[:, :2] @ _AXES, points]), axis=0)
+        trim = int(len(points) * strays)
+        low, high = ordered[trim], ordered[-1 - trim]
+        sides = (high - low)[:-3].reshape(2, -1)
+        best = int((sides + 0.1).prod(axis=0).argmin())
+        own = [best, best + len(_YAWS), -1]
+        return cls(float(_YAWS[best]), low[own], high[own], np.concatenate([low[-3:], high[-3:]]))
+
+    @property
+    def sides(self) -> Floats:
+        return np.asarray(self.high - self.low)
+
+    @property
+    def axes(self) -> Floats:
+        """(3, 3): its own, as rows."""
+        cos, sin = np.cos(self.yaw), np.sin(self.yaw)
+        return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+
+    @property
+    def diagonal(self) -> float:
+        return float(np.linalg.norm(self.sides))
+
+    def down_to(self, floor: float) -> Self:
+        low, bounds = self.low.copy(), self.bounds.copy()
+        low[2] = bounds[2] = min(floor, self.high[2])
+        return replace(self, low=low, bounds=bounds)
+
+    def padded(self, margin: float) -> Floats:
+        """Its bounds, wider on every side."""
+        return np.asarray(self.bounds + np.repeat([-margin, margin], 3))
+
+    def holds(self, points: Floats, margin: float = 0) -> NDArray[np.bool_]:
+        own = points @ self.axes.T
+        return np.asarray(((own >= self.low - margin) & (own <= self.high + margin)).all(axis=1))

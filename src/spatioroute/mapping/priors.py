@@ -1,0 +1,73 @@
+"""What real rooms say of each name: its usual size, its height above the floor, and what stands near it.
+
+training/priors.py takes them from the training rooms.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spatioroute.fitted import load_weights
+from spatioroute.mapping.names import kinds
+from spatioroute.scenes.cameras import Floats
+
+WEIGHTS = Path(__file__).with_suffix(".safetensors")
+NEAR = 1.5  # Metres between neighbours.
+SAMPLES = 48  # Of each name.
+_PADDING = 0.1  # Metres added to each side, so that a centimetre more does not make a flat thing twice as deep.
+# How far each measure may be from a sample's. A scan often shows less of a thing than there is, and seldom more.
+_IF_LESS, _IF_MORE = np.array([0.35, 0.5, 0.4, 0.25]), np.array([0.22, 0.3, 0.22, 0.3])
+_TYPICAL = 0.15  # The share of its samples that a typical thing is like.
+_UNKNOWN = 0.6  # How plausible any size is, for a name with no samples.
+_RARE = 5  # The count of such a name.
+_ON_FLOOR, _SEAT, _WORKTOP = 0.15, 0.5, 1.1  # Metres above the floor.
+_SLAB = 0.35  # Metres. What is thinner than this, and broader, is a top.
+
+
+def measures(sides: Floats, rise: float) -> Floats:
+    """The logs of length, depth and height, and the metres from the floor to its foot."""
+    return np.append(np.log(np.array([max(sides[:2]), min(sides[:2]), sides[2]]) + _PADDING), max(rise, 0))
+
+
+class Priors:
+    def __init__(self, names: Sequence[str]) -> None:
+        weights = load_weights(WEIGHTS)
+        rows = np.array(
+            [next((weights.index[k] for k in (name, *kinds(name)) if k in weights.index), -1) for name in names], int
+        )
+        self.known, self._samples = rows >= 0, weights["samples"][rows]
+        self.counts = np.where(self.known, np.maximum(weights["counts"][rows], _RARE), _RARE)
+        # (names, names): the log of how many times likelier than by chance the second is, near the first.
+        self.neighbours = weights["neighbours"][np.ix_(rows, rows)] * np.outer(self.known, self.known)
+        self._usual: dict[float, Floats] = {}
+
+    def likeness(self, sides: Floats, rise: float) -> Floats:
+        """For each name, how many of its samples such a thing is like: 1 is as many as a typical one."""
+        return np.where(self.known, np.maximum(*self._as_seen_and_standing(sides, rise)), _UNKNOWN)
+
+    def reaches_floor(self, sides: Floats, rise: float) -> NDArray[np.bool_]:
+        """For each name, whether such a thing more likely goes on down to the floor than hangs there."""
+        as_seen, standing = self._as_seen_and_standing(sides, rise)
+        always = (self.usual(60)[:, 3] < _SEAT) & (rise + sides[2] < self.usual(90)[:, 2] + 0.1)
+        likelier = (standing > 0) & (np.minimum(as_seen, 1) <= standing)
+        return np.asarray((always | likelier) & (self.usual(30)[:, 3] < _ON_FLOOR))
+
+    def usual(self, percentile: float) -> Floats:
+        """(names, 4): length, depth, height and rise, in metres. NaN where they are not known."""
+        if percentile not in self._usual:
+            values = np.percentile(self._samples, percentile, axis=1)
+            values[:, :3] = np.exp(values[:, :3]) - _PADDING
+            self._usual[percentile] = np.where(self.known[:, None], values, np.nan)
+        return self._usual[percentile]
+
+    def _as_seen_and_standing(self, sides: Floats, rise: float) -> tuple[Floats, Floats]:
+        """A scan often misses a chair's legs, and all of a table but its top."""
+        legs_unseen = rise < _SEAT or (rise < _WORKTOP and sides[2] < _SLAB < min(sides[:2]))
+        return self._alike(sides, rise), self._alike(sides + np.array([0, 0, max(rise, 0)]), 0) * legs_unseen
+
+    def _alike(self, sides: Floats, rise: float) -> Floats:
+        off = measures(sides, rise).astype(np.float32) - self._samples
+        alike = np.exp(-0.5 * ((off / np.where(off < 0, _IF_LESS, _IF_MORE)) ** 2).sum(axis=2)).mean(axis=1)
+        return np.asarray(alike / _TYPICAL)

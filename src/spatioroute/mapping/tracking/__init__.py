@@ -1,0 +1,1 @@
+"""Objects from posed frames, a frame at a time."""

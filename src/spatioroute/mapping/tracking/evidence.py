@@ -1,0 +1,94 @@
+"""Every view so far and what was detected in it, stacked so that an object is weighed against them all at once."""
+
+import numpy as np
+
+from spatioroute.mapping.boxes import overlap
+from spatioroute.mapping.tracking.settings import SETTINGS
+from spatioroute.mapping.tracking.surfaces import Surfaces
+from spatioroute.mapping.tracking.views import Flags, Indices, View, Views, longer
+from spatioroute.models.vision.detector import Detections
+from spatioroute.scenes.cameras import Floats
+
+_SLOTS = 48  # A view's most boxes.
+_CONSIDERED = 200  # Of the detector's, before those that coincide are joined.
+_POINTS = 128  # Kept of each box.
+_OWN = 0.15  # A box with less than this share on surfaces of its own is flat on a wall or a table: all of it is kept.
+_FLOOR_PERCENTILE = 10  # Of the lowest level surface in each view.
+_BELOW_FLOOR = 0.3  # Metres.
+
+
+class Evidence:
+    """Arrays are (views, slots, ...), and a row is a view's place among `views`."""
+
+    def __init__(self, names: int) -> None:
+        self.views = Views()
+        self.boxes = np.zeros((0, _SLOTS, 4), np.float32)
+        self.scores = np.zeros((0, _SLOTS, names), np.float32)
+        self.clouds = np.zeros((0, _SLOTS, _POINTS, 3), np.float32)  # NaN for a box with no depth.
+        self.floor: float | None = None
+        self._levels: list[float] = []
+        self._lows: list[float] = []
+
+    def add(self, view: View, found: Detections) -> dict[int, Floats]:
+        """Gives, for each slot that has points, how near each lies to the middle of its box."""
+        row = self.views.add(view)
+        if row == len(self.boxes):
+            self.boxes, self.scores, self.clouds = (longer(own) for own in (self.boxes, self.scores, self.clouds))
+        surfaces, central = Surfaces.of(view), {}
+        self._find_floor(surfaces)
+        self.clouds[row] = np.nan
+        for slot, (box, scores) in enumerate(_distinct(found)):
+            self.boxes[row, slot], self.scores[row, slot] = box, scores
+            if sample := _sample(surfaces, box):
+                self.clouds[row, slot], central[slot] = sample
+        return central
+
+    def off_floor(self, points: Floats) -> Flags:
+        """A patch of floor in a box would join the object to its neighbour."""
+        return np.asarray(np.abs(points[:, 2] - (np.inf if self.floor is None else self.floor)) > SETTINGS.floor)
+
+    def _find_floor(self, surfaces: Surfaces) -> None:
+        """The lowest level surface is only a table's top if many views show something well below it."""
+        self._levels += [level] if (level := surfaces.lowest_level()) is not None else []
+        if len(heights := surfaces.points[..., 2][np.isfinite(surfaces.points[..., 2])]):
+            self._lows.append(float(np.percentile(heights, 1)))
+        if self._levels:
+            lowest = float(np.percentile(self._levels, _FLOOR_PERCENTILE))
+            self.floor = lowest if np.percentile(self._lows, 25) > lowest - _BELOW_FLOOR else None
+
+    def carve(self, rows: Indices, slots: Indices, weights: Floats, bounds: Floats, share: float) -> Floats:
+        """Of the points of some detections, those within `bounds` that lie in this `share` of their boxes."""
+        points = self.clouds[rows, slots, :: 1 + len(rows) // 11].reshape(-1, 3)
+        points = points[((points > bounds[:3]) & (points < bounds[3:])).all(axis=1) & self.off_floor(points)]
+        sighting = self.views.sight(points, rows)
+        boxed = sighting.within(self.boxes[rows, slots] + np.array([-1, -1, 1, 1], np.float32) * 0.01)
+        inside = weights @ (boxed & sighting.seen)
+        outside = weights @ ((~boxed & sighting.framed) * np.where(sighting.seen, 1, SETTINGS.hidden))
+        return np.asarray(points[inside >= share * (inside + outside)])
+
+
+def _distinct(found: Detections) -> list[tuple[Floats, Floats]]:
+    """One box for each group that coincides, with the best score that any of them has for each name."""
+    best = found.scores.max(axis=1, initial=0)
+    order = np.argsort(-best)[: min(np.count_nonzero(best >= SETTINGS.faint), _CONSIDERED)]
+    boxes, scores = found.boxes[order].clip(0, 1), found.scores[order]
+    same = (overlap(boxes[:, None], boxes) > SETTINGS.same_box) | np.eye(len(order), dtype=bool)
+    left, kept = np.ones(len(order), bool), list[tuple[Floats, Floats]]()
+    for number in range(len(order)):
+        if left[number] and len(kept) < _SLOTS:
+            kept.append((boxes[number], scores[left & same[number]].max(axis=0)))
+            left &= ~same[number]
+    return kept
+
+
+def _sample(surfaces: Surfaces, box: Floats) -> tuple[Floats, Floats] | None:
+    window, own = surfaces.in_box(box)
+    points = surfaces.points[window]
+    read = np.isfinite(points[..., 0])
+    rows, columns = np.nonzero(own & read if (own & read).sum() >= _OWN * read.sum() else read)
+    if len(rows) < 4:
+        return None
+    picked = np.linspace(0, len(rows) - 1, _POINTS).astype(int)
+    rows, columns = rows[picked], columns[picked]
+    off_centre = ((rows + 0.5) / read.shape[0] - 0.5) ** 2 + ((columns + 0.5) / read.shape[1] - 0.5) ** 2
+    return points[rows, columns], np.exp(-4 * off_centre)

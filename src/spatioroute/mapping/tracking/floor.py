@@ -1,0 +1,107 @@
+"""A floor plan from depth. A cell is free only if its floor was seen, or a view passed low over it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from spatioroute.mapping.floor.plan import Cell, FloorPlan, Mask
+from spatioroute.mapping.names import canonical
+from spatioroute.mapping.objects import Object
+from spatioroute.mapping.tracking.views import Indices, Views
+from spatioroute.scenes.cameras import Floats
+
+_LAYER = 0.1  # Metres.
+_STEP_OVER, _HEAD = 0.15, 1.9  # Metres above the floor, between which a thing is in the way.
+_KNEE = 0.3  # Where a view must pass, over floor that it does not show.
+_WAIST = 1.0  # A wall goes on above this,
+_WALL_LAYERS = 4  # for this many layers at least.
+_LEAST_READINGS = 2  # Fewer are a sensor's noise.
+_RANGE = 5.0  # Metres. Further readings are too rough for a plan.
+_LOWEST_CEILING, _CEILING_AREA = 2.0, 1.0  # Metres, and the square metres of it that must be seen.
+_ISLAND = 0.3  # Square metres. A smaller patch on its own was seen in a mirror, or through a window.
+_IN_WALLS = {"door", "window", "picture", "mirror", "whiteboard", "curtain", "clock", "shower", "radiator"}
+
+
+def scanned_plan(views: Views, floor: float | None, objects: Sequence[Object]) -> FloorPlan:
+    clouds = [_cloud(views, row) for row in range(len(views))]
+    points, colors = (np.concatenate(column) for column in zip(*clouds, strict=True))
+    rows = np.repeat(np.arange(len(views)), [len(cloud) for cloud, _ in clouds])
+    plan = FloorPlan.around(np.concatenate([points, [views[row].pose[:3, 3] for row in range(len(views))]]))
+    level = float(points[:, 2].min(initial=0)) if floor is None else floor
+    layers = np.floor((points[:, 2] - level + _LAYER / 2) / _LAYER).astype(int).clip(0, 63)
+    voxels = np.ravel_multi_index(plan.index(points), plan.cells.shape) * 64 + layers
+
+    # One point stands for each voxel: its latest.
+    _, latest, readings = np.unique(voxels[::-1], return_index=True, return_counts=True)
+    kept = (len(voxels) - 1 - latest)[readings >= _LEAST_READINGS]
+    kept = kept[~_since_vacated(views, points[kept], rows[kept])]
+    points, colors, rise = points[kept], colors[kept], points[kept, 2] - level
+
+    def count(chosen: Mask) -> Floats:
+        counts = np.zeros(plan.cells.shape)
+        np.add.at(counts, plan.index(points[chosen]), 1)
+        return counts
+
+    blocked = _without_specks(count((rise > _STEP_OVER) & (rise < _HEAD)))
+    tall = ndimage.maximum_filter(count((rise > _WAIST) & (rise < _HEAD)), 2) >= _WALL_LAYERS
+    furniture = np.zeros(plan.cells.shape, bool)
+    for found in objects:
+        if canonical(found.name) not in _IN_WALLS:
+            furniture |= plan.covered(found.outline, -plan.step)
+    if floor is not None:
+        free = (count(np.abs(rise) <= _STEP_OVER) > 0) | _looked_over(views, plan, floor + _KNEE)
+        plan.cells[ndimage.binary_closing(free, np.ones((3, 3)))] = Cell.FREE
+    plan.cells[ndimage.binary_closing(blocked, np.ones((2, 2))) | blocked] = Cell.OBSTACLE
+    plan.cells[ndimage.binary_closing(tall & blocked & ~furniture, np.ones((3, 3)))] = Cell.WALL
+    pieces = ndimage.label(plan.cells != Cell.UNSEEN, np.ones((3, 3)))[0]
+    plan.cells[np.bincount(pieces.ravel())[pieces] * plan.step**2 < _ISLAND] = Cell.UNSEEN
+
+    painted, below = np.full((*plan.cells.shape, 3), 255, np.uint8), np.flatnonzero(rise < _HEAD)
+    below = below[np.argsort(rise[below], kind="stable")]  # The highest is painted last.
+    painted[plan.index(points[below])] = colors[below]
+    nearest = ndimage.distance_transform_edt(count(rise < _HEAD) == 0, return_distances=False, return_indices=True)
+    return replace(plan, colors=painted[tuple(nearest)], height=None if floor is None else _ceiling(plan, points, rise))
+
+
+def _cloud(views: Views, row: int) -> tuple[Floats, Floats]:
+    """Without the readings at a jump in depth, which float between the two surfaces."""
+    view = views[row]
+    depth = view.depth.astype(np.float32)
+    steady = ndimage.maximum_filter(depth, 2) - ndimage.minimum_filter(depth, 2) < 0.1 * depth
+    kept = steady & (depth > 0) & (depth < _RANGE)
+    return view.points()[kept], view.colors[kept].astype(np.float32)
+
+
+def _since_vacated(views: Views, points: Floats, rows: Indices) -> Mask:
+    """What later views look through has gone: a door was opened, or someone walked on."""
+    witnesses = np.zeros(len(points), int)
+    for row in range(1, len(views)):
+        earlier = np.flatnonzero(rows < row)
+        witnesses[earlier] += views[row].sight(points[earlier]).vacated[0]
+    return witnesses >= 2
+
+
+def _looked_over(views: Views, plan: FloorPlan, height: float) -> Mask:
+    points = np.insert(plan.centres.reshape(-1, 2), 2, height, axis=1).astype(np.float32)
+    passed = np.zeros(len(points), int)
+    for row in range(len(views)):
+        near = np.flatnonzero(np.abs(points[:, :2] - views[row].pose[:2, 3]).max(axis=1) < _RANGE)
+        passed[near] += views[row].sight(points[near]).vacated[0]
+    return (passed >= _LEAST_READINGS).reshape(plan.cells.shape)
+
+
+def _without_specks(counts: Floats) -> Mask:
+    pieces = ndimage.label(counts > 0, np.ones((3, 3)))[0]
+    return np.asarray((counts > 0) & (np.bincount(pieces.ravel(), counts.ravel())[pieces] > 3))
+
+
+def _ceiling(plan: FloorPlan, points: Floats, rise: Floats) -> float | None:
+    """The highest broad surface over free floor. The top of a wall is where the scan stopped, and tells nothing."""
+    overhead = rise[
+        (rise > _LOWEST_CEILING) & ndimage.binary_erosion(plan.cells == Cell.FREE, iterations=3)[plan.index(points)]
+    ]
+    if len(overhead) * plan.step**2 < _CEILING_AREA:
+        return None
+    return round(float(np.percentile(overhead, 75)), 2)

@@ -1,0 +1,80 @@
+"""The one mapper. It takes a frame at a time, so a scan on disk and a robot's camera go the same way."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+
+from spatioroute.mapping.priors import Priors
+from spatioroute.mapping.tracking.evidence import Evidence
+from spatioroute.mapping.tracking.settings import SETTINGS
+from spatioroute.mapping.tracking.tracks import Track, judged, largest_piece, refined
+from spatioroute.mapping.tracking.views import View
+from spatioroute.models.vision.detector import Detections
+from spatioroute.scenes.cameras import Floats
+
+_LEAST_SEEN = 2  # Of a track's probe, for a view to bear on it.
+_SEED_CELLS = 15  # Along a first detection's diagonal. One view's points lie further apart than many views'.
+
+
+class Tracker:
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names, self.priors, self.evidence = names, Priors(names), Evidence(len(names))
+        self.tracks: dict[int, Track] = {}
+        self._serials = count()
+
+    def add(self, view: View, found: Detections) -> None:
+        central, row = self.evidence.add(view, found), len(self.evidence.views) - 1
+        touched = [self._updated(track, row) for track in self._shown_in(row)]
+        # A doubtful track may lie on the wall behind what was detected, and so must not keep a rival from starting.
+        sure = [track for track in touched if track.support >= SETTINGS.seed]
+        taken = {slot for track in sure for seen_in, slot in track.claims if seen_in == row}
+        for slot in central.keys() - taken:
+            if self.evidence.scores[row, slot].max() >= SETTINGS.seed:
+                touched += self._proposed(view, row, slot, central[slot])
+        self._settle(touched)
+
+    def vacated_by(self, view: View) -> list[Track]:
+        """Those whose place this view, and others since they were last seen, look through."""
+        if not (tracks := list(self.tracks.values())):
+            return []
+        empty = view.sight(np.concatenate([track.probe for track in tracks])).vacated.reshape(len(tracks), -1)
+        suspects = [track for track, own in zip(tracks, empty, strict=True) if own.mean() > SETTINGS.vacated]
+        return [track for track in suspects if self._witnesses(track) + 1 >= SETTINGS.witnesses]
+
+    def _witnesses(self, track: Track) -> int:
+        since = np.arange(track.last_seen + 1, len(self.evidence.views))
+        return int((self.evidence.views.sight(track.probe, since).vacated.mean(axis=1) > SETTINGS.vacated).sum())
+
+    def _shown_in(self, row: int) -> list[Track]:
+        if not (tracks := list(self.tracks.values())):
+            return []
+        seen = self.evidence.views.sight(np.concatenate([track.probe for track in tracks]), np.array([row])).seen
+        return [
+            track for track, own in zip(tracks, seen.reshape(len(tracks), -1), strict=True) if own.sum() >= _LEAST_SEEN
+        ]
+
+    def _updated(self, track: Track, row: int) -> Track:
+        track = judged(track.serial, track.points, self.evidence, self.priors)
+        return refined(track, self.evidence, self.priors) if row in track.rows else track
+
+    def _proposed(self, view: View, row: int, slot: int, central: Floats) -> list[Track]:
+        points, box = self.evidence.clouds[row, slot], self.evidence.boxes[row, slot]
+        distance = np.median(np.linalg.norm(points - view.pose[:3, 3], axis=1))
+        diagonal = float(distance * np.hypot(*(box[2:] - box[:2]) / view.intrinsics.focal))
+        if len(points := points[largest_piece(points, central, max(diagonal / _SEED_CELLS, 0.04))]) < 4:
+            return []
+        track = judged(next(self._serials), points, self.evidence, self.priors)
+        return [refined(track, self.evidence, self.priors) if len(track.rows) > 1 else track]
+
+    def _settle(self, touched: list[Track]) -> None:
+        """The strongest claim their detections first. One that lives on another's detections is a repeat of it."""
+        claimed: set[tuple[int, int]] = set()
+        for track in sorted(touched, key=lambda track: -track.strength):
+            repeated = track.earned[[claim in claimed for claim in track.claims]].sum() if track.claims else np.inf
+            unsupported = track.support < SETTINGS.drop * track.views / (track.views + 2)
+            if unsupported or repeated > SETTINGS.repeat * track.earned.sum():
+                self.tracks.pop(track.serial, None)
+            else:
+                self.tracks[track.serial] = track
+                claimed.update(track.claims)
