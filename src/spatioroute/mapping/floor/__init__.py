@@ -1,0 +1,1 @@
+"""The floor plan: walls, obstacles, free floor and what was not seen."""

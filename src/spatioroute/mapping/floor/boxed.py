@@ -1,0 +1,40 @@
+"""A floor plan from a supplied map's floors, walls and doors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spatioroute.mapping.floor.plan import Cell, FloorPlan
+from spatioroute.mapping.names import STRUCTURE, kinds
+from spatioroute.scenes.cameras import Floats
+
+_THIN_WALL = 0.5  # Metres.
+_STEP_OVER, _HEAD = 0.15, 1.5  # Metres above the floor, between which a thing is in the way.
+_DOOR_DEPTH = 0.2  # Metres to either side of a door's box, through which its wall is cut.
+
+
+def boxed_plan(names: Sequence[str], outlines: Floats, rises: Floats) -> FloorPlan:
+    """`outlines` are (objects, 4, 2), and `rises` (objects, 2): each one's foot and top above the floor."""
+    plan = FloorPlan.around(outlines.reshape(-1, 2) if len(names) else np.zeros((1, 2)))
+    sides = np.linalg.norm(outlines[:, [1, 3]] - outlines[:, :1], axis=2)
+    walls = [number for number, name in enumerate(names) if name == "wall"]
+    doors = [number for number, name in enumerate(names) if name in ("door", "doorframe") or "door" in kinds(name)]
+    for number in (number for number, name in enumerate(names) if name == "floor"):
+        plan.cells[plan.covered(outlines[number])] = Cell.FREE
+    for number, (name, (foot, top)) in enumerate(zip(names, rises, strict=True)):
+        # The box of a wall that runs at an angle, or round a corner, does not say where in it the wall is.
+        if (name == "wall" or name not in STRUCTURE) and number not in doors and foot < _HEAD and top > _STEP_OVER:
+            plan.cells[plan.covered(outlines[number])] = Cell.OBSTACLE
+    for number in walls:
+        if sides[number].min() < _THIN_WALL < sides[number].max():
+            plan.cells[plan.covered(outlines[number])] = Cell.WALL
+    for number in doors:
+        opening = _deepened(outlines[number], sides[number])
+        plan.cells[plan.covered(opening, -plan.step) & (plan.cells == Cell.WALL)] = Cell.FREE
+    return plan
+
+
+def _deepened(outline: Floats, sides: Floats) -> Floats:
+    long = outline[1 if sides[0] > sides[1] else 3] - outline[0]
+    across = np.array([-long[1], long[0]]) / (sides.max() + 1e-9) * (sides.min() / 2 + _DOOR_DEPTH)
+    return np.asarray(outline.mean(axis=0) + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) @ [long / 2, across])
