@@ -1,0 +1,146 @@
+"""A user's corrections: a text file that lies on top of a map, a line for each.
+
+An object is named by its id, or by its name and a place. A place still means the same object after a new mapping.
+"""
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.files import read_text, write_atomically
+from spatioroute.mapping.names import Match, canonical
+from spatioroute.mapping.objects import Object, ObjectMap, numbered
+
+log = logging.getLogger(__name__)
+
+SUFFIX = ".corrections.txt"
+MAX_LINES, _MAX_LINE = 2000, 300
+_NEAR = 0.5  # Metres from an object, within which a place means it.
+_NUMBER = r"[-+]?\d{1,6}(?:\.\d+)?"
+_PLACE = rf" at \(?(?P<x>{_NUMBER}),? (?P<y>{_NUMBER})\)?"
+_SIZE = rf" size (?P<size>{_NUMBER}(?:(?:,| x)? {_NUMBER}){{2}})(?: above (?P<rise>{_NUMBER}))?"
+_FORMS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"(?P<verb>rename|nickname) (?P<name>.+?)(?:{_PLACE})? (?:to|as) (?P<new>.+)",
+        rf"(?P<verb>remove) (?P<name>.+?)(?:{_PLACE})?",
+        rf"(?P<verb>add) (?P<name>.+?){_PLACE}{_SIZE}",
+    )
+]
+USAGE = (
+    '"rename toilet 2 to trash can", "remove door at 1.5, 2", "nickname door 1 as front door" or '
+    '"add piano at 1, 2 size 1.5, 0.6, 1.2"'
+)
+
+
+def corrected(room: ObjectMap, text: str, source: str) -> ObjectMap:
+    if len(lines := text.splitlines()) > MAX_LINES:
+        raise SpatioRouteError(f"{source} may hold at most {MAX_LINES:,} lines.")
+    for number, line in enumerate(lines, 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            try:
+                room = room.with_objects(_applied(room, _parsed(line), f"{source}, line {number}"))
+            except SpatioRouteError as error:
+                raise SpatioRouteError(f"{source}, line {number}: {error}") from error
+    return room
+
+
+def names_in(text: str) -> list[str]:
+    """Of the objects that are corrected. A map must have looked for them."""
+    forms = (form.fullmatch(_tidied(line)) for line in text.splitlines()[:MAX_LINES] for form in _FORMS)
+    return [found["name"] for found in forms if found and found["verb"].lower() != "add"]
+
+
+def append(file: Path, room: ObjectMap, line: str, by_place: bool = True) -> str:
+    """Checks a correction against the corrected map, and adds it to the file. Gives the line as it was written."""
+    parts = _parsed(line)
+    if parts["verb"].lower() != "add":
+        if (number := _target(room, parts)) is None:
+            raise SpatioRouteError(_missing(room, parts))
+        x, y, _ = room.centres[number]
+        target = f"{room.names[number]} at {x:z.2f}, {y:z.2f}" if by_place else room.ids[number]
+        ending = {"rename": " to {}", "nickname": " as {}", "remove": ""}[verb := parts["verb"].lower()]
+        line = f"{verb} {target}{ending.format(parts.groupdict().get('new'))}"
+    _applied(room, _parsed(line), str(file))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(file.with_name(f".{file.name}.lock")):
+        before = read_text(file).splitlines() if file.exists() else []
+        write_atomically(file, "\n".join([*before, _tidied(line), ""]).encode(errors="replace"))
+    return _tidied(line)
+
+
+def _tidied(line: str) -> str:
+    """Word processors curl quotes, and write a minus sign of their own."""
+    plain = re.sub(r'["“”]', "", line[: _MAX_LINE + 1]).replace("\N{MINUS SIGN}", "-").replace(",", ", ")
+    return " ".join(plain.split()).replace(" ,", ",").removesuffix(".")
+
+
+def _parsed(line: str) -> re.Match[str]:
+    parts = next(filter(None, (form.fullmatch(_tidied(line)) for form in _FORMS)), None)
+    if parts is None or len(line) > _MAX_LINE or len(parts.groupdict().get("new") or parts["name"]) > 100:
+        raise SpatioRouteError(f"A correction reads like {USAGE}.")
+    return parts
+
+
+def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> Sequence[Object]:
+    objects, verb = (
+        [o.model_copy(update={"id": own}) for o, own in zip(room.objects, room.ids, strict=True)],
+        parts["verb"].lower(),
+    )
+    if verb == "add":
+        return _with_added(room, objects, parts)
+    new = re.sub(r"(?i)^(?:the|an?|my) ", "", parts.groupdict().get("new") or "")
+    if (number := _target(room, parts)) is None:
+        if parts["x"] is None and parts["name"].lower() not in room.retired:
+            raise SpatioRouteError(_missing(room, parts))
+        # A new mapping may have put it right itself.
+        if not (verb == "rename" and _nearest(room, room.named(new), parts) is not None):
+            log.warning("%s is not used. %s", where, _missing(room, parts))
+        return objects
+    if verb == "remove":
+        return objects[:number] + objects[number + 1 :]
+    own = objects[number]
+    changes = {"name": new, "id": None} if verb == "rename" else {"nicknames": (*own.nicknames, new)}
+    objects[number] = own.model_copy(update=changes | {"confidence": 1.0})
+    return numbered(objects, room.retired)
+
+
+def _with_added(room: ObjectMap, objects: list[Object], parts: re.Match[str]) -> list[Object]:
+    x, y, foot = float(parts["x"]), float(parts["y"]), room.floor + float(parts["rise"] or 0)
+    width, depth, height = map(float, re.findall(_NUMBER, parts["size"]))
+    if not 0 < min(width, depth, height) <= max(width, depth, height) < 20:
+        raise SpatioRouteError("A size is in metres, along x, along y and upward, and each is above 0.")
+    room.require_near(x, y)
+    twins = [n for n in room.named(parts["name"]) if room.gaps(np.array([[x, y]]), [n])[0, 0] == 0]
+    low, high = (x - width / 2, y - depth / 2, foot), (x + width / 2, y + depth / 2, foot + height)
+    kept = [found for number, found in enumerate(objects) if number not in twins]  # A new mapping may have found it.
+    return numbered([*kept, Object(name=parts["name"], min=low, max=high)], room.retired)
+
+
+def _target(room: ObjectMap, parts: re.Match[str]) -> int | None:
+    name = re.sub(r"^the ", "", parts["name"].lower())
+    if parts["x"] is not None:
+        same = _nearest(room, [number for number, own in enumerate(room.names) if own == canonical(name)], parts)
+        return _nearest(room, room.matching(name, Match.WIDER), parts) if same is None else same
+    chosen = room.labelled(name) or ([] if name[-1].isdigit() else room.named(name))
+    if len(chosen) > 1:
+        raise SpatioRouteError(f"{name!r} may be any of {', '.join(room.labels[n] for n in chosen[:20])}. Say which.")
+    return chosen[0] if chosen else None
+
+
+def _nearest(room: ObjectMap, chosen: list[int], parts: re.Match[str]) -> int | None:
+    if parts["x"] is None:
+        return None
+    place = np.array([[float(parts["x"]), float(parts["y"])]])
+    near = [number for number, gap in zip(chosen, room.gaps(place, chosen)[0], strict=True) if gap < _NEAR]
+    return min(near, key=lambda number: float(np.hypot(*room.offsets(place, [number])[0, 0])), default=None)
+
+
+def _missing(room: ObjectMap, parts: re.Match[str]) -> str:
+    place = "" if parts["x"] is None else f" at {parts['x']}, {parts['y']}"
+    return f"The map has no {parts['name']!r}{place}. It has: {', '.join(sorted(room.labels)[:60]) or 'nothing'}."
