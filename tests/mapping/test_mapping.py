@@ -1,41 +1,80 @@
 import json
+import shutil
 from collections import Counter
 
 import numpy as np
 import pytest
 
 from spatioroute import LiveScene, Scene, SpatialAgent
-from spatioroute.mapping.mapper import well_spread
-from spatioroute.mapping.matching import find_objects
-from spatioroute.mapping.point_cloud import PointCloud
+from spatioroute.mapping.floor.plan import Cell
+from spatioroute.mapping.tracking.describing import Describer
+from spatioroute.mapping.tracking.floor import scanned_plan
+from spatioroute.mapping.tracking.tracker import Tracker
+from spatioroute.mapping.tracking.views import GRID, View, Views, on_grid
 from spatioroute.models.vision.detection import Network
 from spatioroute.models.vision.detector import Detections, Detector
+from spatioroute.scenes.cameras import distinct_views
 from spatioroute.scenes.library import DEMO
+from tests.helpers import solid
 from tests.scenes.layouts import K
 
 SCENE = Scene(DEMO)
 SOFA = np.array([[-3.456, -1.329, 0], [-2.518, 0.99, 0.804]])
 
 
-def test_a_detection_that_other_frames_do_not_share_is_dropped():
+def views():
     cameras = SCENE.cameras
-    cloud = PointCloud.of(cameras, {index: cameras.local_points(index) for index in cameras.tracked})
-    sofa = ((cloud.points > SOFA[0] + [0.03, 0, 0]) & (cloud.points < SOFA[1])).all(axis=1)
-    detections = []
-    for number, (pixels, visible) in enumerate(zip(cloud.pixels, cloud.visible, strict=True)):
-        shown = pixels[sofa & visible]
+    for index, image in SCENE.read(cameras.tracked).items():
+        depth = on_grid(cameras.depth(index), cameras.depth_intrinsics, cameras.color_intrinsics)
+        yield View.of(index, cameras.poses[index], cameras.color_intrinsics, depth, image)
+
+
+def test_a_detection_that_other_frames_do_not_share_is_dropped():
+    tracker = Tracker(["sofa", "tv"])
+    for view in views():
+        shown = np.argwhere(((view.points() > SOFA[0] + 0.03) & (view.points() < SOFA[1])).all(axis=2))[:, ::-1] / GRID
         found = [([*shown.min(axis=0), *shown.max(axis=0)], [0.8, 0])] if len(shown) > 50 else []
-        found += [([0.1, 0.05, 0.3, 0.3], [0, 1.0])] * (number in (5, 6))
-        detections.append(
-            Detections(*(np.array([row[n] for row in found]).reshape(-1, width) for n, width in ((0, 4), (1, 2))))
-        )
-    (only,) = find_objects(cloud, detections, ["sofa", "tv"])
+        found += [([0.1, 0.05, 0.3, 0.3], [0, 1.0])] * (view.number in (5, 6))
+        columns = (np.array([row[n] for row in found]).reshape(-1, width) for n, width in ((0, 4), (1, 2)))
+        tracker.add(view, Detections(*columns))
+    (only,) = Describer(tracker).objects().values()
     assert only.name == "sofa" and np.abs(np.array([only.min, only.max]) - SOFA).max() < 0.3 and len(only.frames) > 8
+    assert abs(max(only.size) - 2.3) < 0.3 and not only.partial
 
 
 def test_a_pause_in_the_scan_takes_one_frame():
     poses = SCENE.cameras.poses[[0] * 50 + [10, 20, 30]]
-    assert well_spread(Scene([DEMO / "color/0.jpg"] * 53, poses=poses, intrinsics=K).cameras, 8) == [0, 50, 51, 52]
+    assert distinct_views(Scene([DEMO / "color/0.jpg"] * 53, poses=poses, intrinsics=K).cameras) == [0, 50, 51, 52]
+
+
+def test_a_scanned_plan_has_walls_furniture_and_floor_and_what_was_not_seen_is_not_free():
+    all_views, few = Views(), Views()
+    for view in views():
+        all_views.add(view)
+        if view.number < 3:
+            few.add(view)
+    plan, part = scanned_plan(all_views, 0, []), scanned_plan(few, 0, [])
+    assert plan.at(SOFA.mean(axis=0)[:2]) == Cell.OBSTACLE and plan.at(np.array([-1.6, 0])) == Cell.FREE
+    assert (plan.at(plan.line(np.zeros(2), np.array([-9.0, 2]))) == Cell.WALL).any()
+    assert 0 < (part.cells == Cell.FREE).sum() < (plan.cells == Cell.FREE).sum() * 0.7
+    assert not scanned_plan(all_views, None, []).has_floor
+
+
+@pytest.mark.weights
+def test_a_scan_of_nothing_says_so(cli, tmp_path):
+    scan = shutil.copytree(DEMO, tmp_path / "scan")
+    for path in (scan / "color").iterdir():
+        path.unlink() if int(path.stem) > 5 else solid("gray", (640, 480)).save(path)
+    run = cli("map", "--scene", scan, "--out", tmp_path / "map")
+    assert run.code == 0 and "No objects were found" in run.err
+
+
+@pytest.mark.weights
+def test_a_second_process_reads_no_frame_of_a_mapped_scene(monkeypatch):
+    first = SpatialAgent().rooms.get("demo").map()
+    monkeypatch.setattr(Scene, "read", None)
+    second = SpatialAgent().rooms.get("demo").map()
+    assert second.objects == first.objects and (second.plan.cells == first.plan.cells).all()
 
 
 @pytest.mark.weights
@@ -80,11 +119,9 @@ def test_a_live_scene_detects_each_frame_once_and_finds_what_comes_into_view(mon
 
 @pytest.mark.weights
 def test_any_name_given_to_find_is_looked_for(cli, tmp_path, monkeypatch):
-    call, asked = Detector.__call__, set()
-    monkeypatch.setattr(
-        Detector, "__call__", lambda self, image, names: asked.update(names) or call(self, image, names)
-    )
-    run = cli("map", "--scene", "demo", "--out", tmp_path, "--find", "desk", "--find", "wall clock")
+    call, asked = Detector.detect, set()
+    monkeypatch.setattr(Detector, "detect", lambda self, *given: asked.update(given[-1]) or call(self, *given))
+    run = cli("map", "--scene", "demo", "--out", tmp_path, "--find", "dining table", "--find", "wall clock")
     names = [found["name"] for found in json.loads((tmp_path / "objects.json").read_text())]
-    assert asked >= {"desk", "wall clock"} and "Looked for 'wall clock'" in run.err
-    assert names.count("table") + names.count("desk") == 1
+    assert asked >= {"dining table", "wall clock"} and "Looked for 'wall clock'" in run.err
+    assert names.count("table") + names.count("dining table") == 1

@@ -145,17 +145,16 @@ class _Session:
         from spatioroute.mapping.drawing import draw_map
         from spatioroute.mapping.objects import Object
 
-        room = self.agent.rooms.get(answer.scene)
-        marked, scene = [Object(**found) for found in answer.objects], room.scene
-        objects = list(dict.fromkeys([*room.map().objects, *marked]))
+        marked = [Object(**found) for found in answer.objects]
+        room = self.agent.rooms.get(answer.scene).map(find=[found.name for found in marked if found.frames])
         lines = (
             self.context["situation"],
             f"{answer.question}  →  {answer.answer}",
             answer.sentence if answer.source != "vlm" else "(from the frames, not measured)",
         )
-        title = "\n".join(textwrap.shorten(line, 85) for line in lines if line)
-        cameras, pose = scene.cameras if scene else None, answer.pose or self.context["pose"]
-        self.outputs.write({path: draw_map(objects, cameras, title, pose, marked, path.suffix)})
+        title = "\n".join(textwrap.shorten(line, 300) for line in lines if line)
+        pose = answer.pose or self.context["pose"]
+        self.outputs.write({path: draw_map(room, title, pose, marked, answer.route or (), path.suffix)})
 
 
 def _independent(lines: list[str]) -> Iterator[list[str]]:

@@ -113,8 +113,12 @@ def draw(
         only_draw = "objects" in options and options["objects"].resolve() == listing.resolve()
         outputs.check(*[picture] if only_draw else [picture, listing])
         room = opened.map(find=find or ())
-        files = {picture: draw_map(room.objects, source.cameras if source else None, f"{scene}, by {room.origin}")}
+        files = {picture: draw_map(room, f"{scene}, by {room.origin}")}
         outputs.write(files if only_draw else files | {listing: json_bytes([o.model_dump() for o in room.objects])})
+    if not room.objects:
+        note("No objects were found. Film more slowly, in good light, with whole pieces of furniture in view.")
+    if room.scanned and not room.plan.has_floor:
+        note("No floor was in view, so routes and the size of the room cannot be measured.")
     for name in find or ():
         if not room.named(name):
             searched = not agent.rooms.supplied and agent.models.detector.labels is None

@@ -4,46 +4,90 @@ import io
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import product
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Polygon
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import printable
-from spatioroute.mapping.objects import Object, Pose
+from spatioroute.mapping.floor.plan import UNSEEN_COLOR, WALL_COLOR
+from spatioroute.mapping.objects import Object, ObjectMap, Pose
 from spatioroute.scenes.cameras import Cameras
 
-_ACCENT = "#d62728"
-_TITLE_WIDTH = 80
+_ACCENT, _OUTLINE = "#d62728", "#0b57d0"
+_TITLE_WIDTH = 100
+_MOST_LABELS = 150
+# Where a label is tried, in pixels from its object's middle.
+_OFFSETS = sorted(product(range(-160, 161, 16), range(-120, 121, 8)), key=lambda offset: math.hypot(*offset))
 
 
 def draw_map(
-    objects: Sequence[Object],
-    cameras: Cameras | None,
+    room: ObjectMap,
     title: str,
     pose: Pose | None = None,
     marked: Sequence[Object] = (),
+    route: Sequence[tuple[float, float]] = (),
     suffix: str = ".png",
 ) -> bytes:
-    figure = Figure(figsize=(7, 7), layout="constrained")
-    plan = figure.subplots()
-    _draw_floor(plan, cameras)
-    names = sorted({found.name for found in objects})
-    for found in sorted(objects, key=lambda found: found.min[2]):
-        _draw_object(plan, found, colormaps["tab10"](names.index(found.name) % 10), found in marked)
+    figure, plan = Figure(figsize=(10, 10), layout="constrained"), room.plan
+    axes = figure.subplots()
+    (left, bottom), (right, top) = plan.origin, plan.origin + np.multiply(plan.cells.shape, plan.step)
+    axes.imshow(plan.picture(), extent=(left, right, bottom, top), interpolation="nearest")
+    axes.set(xlabel="x (m)", ylabel="y (m)")
+    if len(known := np.concatenate([plan.centres[plan.cells > 0], room.low[:, :2], room.high[:, :2]])):
+        axes.set(
+            **dict(zip(("xlim", "ylim"), np.transpose([known.min(axis=0) - 0.4, known.max(axis=0) + 0.4]), strict=True))
+        )
+    for found in (room.objects[number] for number in room.things):
+        color, width = (_ACCENT, 2.5) if found in marked else (_OUTLINE, 1.2)
+        axes.add_patch(Polygon(found.outline, fill=False, edgecolor=color, linewidth=width))
+    if route:
+        axes.plot(*np.transpose(route), "-o", color=_ACCENT, linewidth=3, markersize=5, label="route")
     if pose:
-        _draw_asker(plan, pose, marked)
+        _draw_asker(axes, pose, () if route else marked)
     # Matplotlib's own wrapping would read text between two dollar signs as maths.
     lines = [part for line in title.splitlines() for part in textwrap.wrap(printable(line), _TITLE_WIDTH)]
-    plan.set_title("\n".join(lines), parse_math=False, fontsize=11)
-    if plan.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    axes.set_title("\n".join(lines), parse_math=False, fontsize=11)
+    keys = [
+        Patch(facecolor=f"#{bytes(color).hex()}", edgecolor="0.5", label=name)
+        for name, color in (("wall", WALL_COLOR), ("not seen", UNSEEN_COLOR))
+    ]
+    figure.legend(
+        handles=[*keys, *axes.get_legend_handles_labels()[0]], loc="outside lower center", ncols=4, frameon=False
+    )
+    _draw_labels(figure, axes, room)
     return _encoded(figure, suffix)
+
+
+def _draw_labels(figure: Figure, axes: Axes, room: ObjectMap) -> None:
+    """Each takes the nearest free place to its object. Small objects go first, since large ones have room to spare."""
+    canvas, taken = FigureCanvasAgg(figure), list[Bbox]()
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for number in sorted(room.things, key=lambda n: room.objects[n].sides[:2].prod())[-_MOST_LABELS:]:
+        label = axes.annotate(
+            printable(textwrap.shorten(" / ".join([room.labels[number], *room.objects[number].nicknames]), 40)),
+            room.centres[number, :2],
+            (0, 0),
+            textcoords="offset pixels",
+            ha="center",
+            va="center",
+            fontsize=8,
+            parse_math=False,
+            bbox={"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0},
+            arrowprops={"arrowstyle": "-", "color": _OUTLINE, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 0},
+        )
+        extent = label.get_window_extent(canvas.get_renderer()).padded(3)  # type: ignore[no-untyped-call]
+        places = ((offset, extent.translated(*offset)) for offset in _OFFSETS)
+        free = (p for p in places if figure.bbox.count_contains(p[1].corners()) == 4 and not p[1].count_overlaps(taken))
+        label.xyann, extent = next(free, ((0, 0), extent))
+        taken.append(extent)
 
 
 def draw_contact_sheet(images: Mapping[int, Image.Image], cameras: Cameras | None) -> bytes:
@@ -62,7 +106,7 @@ def draw_contact_sheet(images: Mapping[int, Image.Image], cameras: Cameras | Non
         cell.set_axis_off()
     if cameras:
         plan = figure.add_subfigure(halves[1]).subplots()
-        _draw_floor(plan, cameras)
+        _draw_track(plan, cameras)
         for index in (index for index in images if index in cameras.tracked):
             (ahead_x, x), (ahead_y, y) = cameras.poses[index, :2, 2:]
             plan.quiver(x, y, ahead_x, ahead_y, color=_ACCENT, angles="xy", scale=14, width=0.006)
@@ -71,12 +115,10 @@ def draw_contact_sheet(images: Mapping[int, Image.Image], cameras: Cameras | Non
     return _encoded(figure, ".png")
 
 
-def _draw_floor(plan: Axes, cameras: Cameras | None) -> None:
-    unit = "m" if cameras is None or cameras.metric else "no scale"
+def _draw_track(plan: Axes, cameras: Cameras) -> None:
+    unit = "m" if cameras.metric else "no scale"
     plan.set(aspect="equal", xlabel=f"x ({unit})", ylabel=f"y ({unit})")
     plan.margins(0.05)
-    if cameras is None:
-        return
     points = np.concatenate([cameras.points(index, about=1500) for index in cameras.spread(40)])
     if len(points):
         low, high = np.percentile(points, [0.5, 99.5], axis=0)
@@ -87,28 +129,21 @@ def _draw_floor(plan: Axes, cameras: Cameras | None) -> None:
     plan.plot(track[:, 0], track[:, 1], ":", color="0.4", linewidth=1, label="camera path")
 
 
-def _draw_object(plan: Axes, found: Object, color: Any, marked: bool) -> None:
-    (left, bottom, _), (right, top, _) = found.min, found.max
-    edge = {"edgecolor": _ACCENT, "linewidth": 2.5} if marked else {"edgecolor": color}
-    plan.add_patch(Rectangle((left, bottom), right - left, top - bottom, facecolor=(*color[:3], 0.3), **edge))
-    plan.text(
-        (left + right) / 2,
-        (bottom + top) / 2,
-        printable(found.name),
-        ha="center",
-        va="center",
-        fontsize=9,
-        parse_math=False,
-    )
-    plan.autoscale_view()
-
-
 def _draw_asker(plan: Axes, pose: Pose, marked: Sequence[Object]) -> None:
     x, y, heading = pose
     for found in marked:
         plan.plot([x, (found.min[0] + found.max[0]) / 2], [y, (found.min[1] + found.max[1]) / 2], "--", color=_ACCENT)
     plan.plot(x, y, "o", color="black", markersize=10, label="you, and where you face")
-    plan.quiver(x, y, math.cos(math.radians(heading)), math.sin(math.radians(heading)), angles="xy", scale=9, zorder=3)
+    plan.quiver(
+        x,
+        y,
+        math.cos(math.radians(heading)),
+        math.sin(math.radians(heading)),
+        angles="xy",
+        scale=14,
+        width=0.006,
+        zorder=3,
+    )
 
 
 def _encoded(figure: Figure, suffix: str) -> bytes:

@@ -1,20 +1,25 @@
 """The object map."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.mapping.boxes import gaps
+from spatioroute.mapping.floor.boxed import boxed_plan
+from spatioroute.mapping.floor.plan import Cell, FloorPlan
 from spatioroute.mapping.names import STRUCTURE, Match, canonical, match
 from spatioroute.scenes.cameras import Floats
 
 Pose = tuple[float, float, float]  # x and y in metres, and the heading in degrees anticlockwise from +x.
 
-_THIN_WALL = 0.5  # Metres.
+_IN_WALL = 0.2  # Metres from a flat object, within which a wall is its own.
 _STRAY = 10.0  # Metres beyond a map, past which a pose must be in another frame or unit.
 
 
@@ -29,12 +34,30 @@ class Object(BaseModel):
     confidence: float = 1
     rgb: tuple[float, float, float] | None = None  # Its mean colour, from 0 to 255.
     frames: tuple[int, ...] = ()  # The frames that saw it, best first.
+    id: str | None = None  # Such as "chair 2". The mapper gives it.
+    nicknames: tuple[str, ...] = ()
+    size: tuple[float, float, float] | None = None  # What was seen of it, along its own axes,
+    yaw: float = 0  # which are turned this many degrees anticlockwise from the map's.
+    partial: bool = False  # Only a part of it was seen.
 
     @property
     def chance(self) -> float:
         """That it is really there."""
-        # Our own scores run low. A 3D segmenter's run high: of those at 0.7, about half are real.
+        if self.size:  # The mapper's confidence is calibrated.
+            return self.confidence
+        # The scores of a map of format 1 run low. A 3D segmenter's run high: of those at 0.7, about half are real.
         return float(np.interp(self.confidence, (0.2, 0.35, 0.5), (0.3, 0.8, 1))) if self.frames else self.confidence**2
+
+    @property
+    def sides(self) -> Floats:
+        return np.array(self.size) if self.size else np.subtract(self.max, self.min)
+
+    @property
+    def outline(self) -> Floats:
+        """(4, 2): the corners of its footprint, in turn."""
+        cos, sin = np.cos(np.radians(self.yaw)), np.sin(np.radians(self.yaw))
+        corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * self.sides[:2] / 2
+        return np.asarray(corners @ [[cos, sin], [-sin, cos]] + np.add(self.min, self.max)[:2] / 2)
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -43,14 +66,49 @@ class Object(BaseModel):
         return self
 
 
+def numbered(objects: Sequence[Object], taken: Iterable[str] = ()) -> list[Object]:
+    """Gives each that has no id the next one of its name."""
+    used, result = {*taken, *(found.id for found in objects)}, []
+    numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    for found in objects:
+        free = (own for number in numbers[found.name] if (own := f"{found.name} {number}") not in used)
+        result.append(found if found.id else found.model_copy(update={"id": next(free)}))
+    return result
+
+
 class ObjectMap:
-    def __init__(self, objects: Sequence[Object], origin: str) -> None:
+    """Without a `plan`, its own floors and walls make one. `retired` holds the ids of objects that have gone."""
+
+    def __init__(
+        self,
+        objects: Sequence[Object],
+        origin: str,
+        plan: Callable[[], FloorPlan] | None = None,
+        notes: Sequence[str] = (),
+        retired: Collection[str] = (),
+    ) -> None:
+        self._plan, self.notes, self.retired = plan, notes, retired
         self.objects, self.origin = tuple(objects), origin  # The origin is a detector or a file.
         self.low = np.array([found.min for found in objects]).reshape(-1, 3)
         self.high = np.array([found.max for found in objects]).reshape(-1, 3)
         self.centres = (self.low + self.high) / 2
         self.names = [canonical(found.name) for found in objects]
         self.chances = np.array([found.chance for found in objects])
+
+    def with_objects(self, objects: Sequence[Object]) -> "ObjectMap":
+        return ObjectMap(objects, self.origin, self._plan, self.notes, self.retired)
+
+    @property
+    def scanned(self) -> bool:
+        """Whether its plan comes from depth."""
+        return self._plan is not None
+
+    @cached_property
+    def plan(self) -> FloorPlan:
+        if self._plan:
+            return self._plan()
+        outlines = np.reshape([found.outline for found in self.objects], (-1, 4, 2))
+        return boxed_plan(self.names, outlines, np.column_stack([self.low[:, 2], self.high[:, 2]]) - self.floor)
 
     @cached_property
     def things(self) -> list[int]:
@@ -59,22 +117,47 @@ class ObjectMap:
 
     @cached_property
     def floor(self) -> float:
-        return float(np.percentile(self.low[:, 2], 10))
+        return float(np.percentile(self.low[:, 2], 10)) if self.objects else 0
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return [str(found.id) for found in numbered(self.objects, self.retired)]
 
     @cached_property
     def labels(self) -> list[str]:
-        """A name of its own for each object, such as "chair 2" where there are several."""
-        totals, seen = Counter(found.name for found in self.objects), Counter[str]()
-        labels = []
-        for found in self.objects:
-            seen[found.name] += 1
-            labels.append(f"{found.name} {seen[found.name]}" if totals[found.name] > 1 else found.name)
-        return labels
+        """The ids, as they are shown: the only sofa is "sofa", and not "sofa 1"."""
+        totals = Counter(found.name for found in self.objects)
+        return [
+            found.name if totals[found.name] == 1 and own == f"{found.name} 1" else own
+            for found, own in zip(self.objects, self.ids, strict=True)
+        ]
+
+    def labelled(self, text: str) -> list[int]:
+        """The object with this id, label or nickname."""
+        named = zip(self.ids, self.labels, self.objects, strict=True)
+        asked = re.sub(r"^(?:the|my) ", "", text.strip().lower())
+        return [
+            n for n, (own, label, found) in enumerate(named) if asked in map(str.lower, (own, label, *found.nicknames))
+        ]
+
+    def levels(self, name: str) -> list[Match]:
+        """How nearly each object goes by a name. A nickname leaves no doubt: no other door is the front door."""
+        asked = canonical(name)
+        if asked in self._nicknames:
+            return [Match.SAME if n in self._nicknames[asked] else Match.NONE for n in range(len(self.objects))]
+        return [match(asked, own) for own in self.names]
+
+    @cached_property
+    def _nicknames(self) -> dict[str, list[int]]:
+        owners = defaultdict(list)
+        for number, found in enumerate(self.objects):
+            for nickname in found.nicknames:
+                owners[canonical(nickname)].append(number)
+        return dict(owners)
 
     def matching(self, name: str, least: Match = Match.ALIKE) -> list[int]:
         """The objects that a name may mean."""
-        asked = canonical(name)
-        return [number for number, own in enumerate(self.names) if match(asked, own) >= least]
+        return [number for number, level in enumerate(self.levels(name)) if level >= least]
 
     def named(self, name: str) -> list[int]:
         """Those that surely go by it. "Chairs" takes in office chairs, but "office chairs" takes no "chair"."""
@@ -92,35 +175,24 @@ class ObjectMap:
         outside = np.abs(self.offsets(positions, chosen)) - (self.high - self.low)[chosen, :2] / 2
         return np.asarray(np.hypot(np.maximum(outside[..., 0], 0), np.maximum(outside[..., 1], 0)))
 
-    @cached_property
-    def thin_walls(self) -> list[int]:
-        """The box of a wall that runs at an angle, or round a corner, takes in open floor, and tells nothing."""
-        sides = (self.high - self.low)[:, :2]
-        return [
-            n for n, name in enumerate(self.names) if name == "wall" and sides[n].min() < _THIN_WALL < sides[n].max()
-        ]
-
     def walled_off(self, positions: Floats, chosen: Sequence[int]) -> Floats:
         """(positions, objects): 1 where the line to an object's centre crosses a wall."""
-        crossed = np.zeros((len(positions), len(chosen)), bool)
-        for wall in self.thin_walls:
-            across = int((self.high - self.low)[wall, :2].argmin())
-            along, plane = 1 - across, self.centres[wall, across]
-            start, end = positions[:, None, across] - plane, self.centres[chosen, across] - plane
-            # A door or a picture lies in its wall, not behind it.
-            opposite = (start * end < 0) & (np.abs(end) > _THIN_WALL / 2) & (np.abs(start) > 0.1)
-            share = start / np.where(opposite, start - end, 1)
-            meets = positions[:, None, along] + share * (self.centres[chosen, along] - positions[:, None, along])
-            crossed |= opposite & (meets > self.low[wall, along]) & (meets < self.high[wall, along])
-        return crossed.astype(float)
+        crossed = np.zeros((len(positions), len(chosen)))
+        for column, number in enumerate(chosen):
+            lines = self.plan.line(positions, self.centres[number, :2])
+            which, along = np.nonzero(self.plan.at(lines) == Cell.WALL)
+            # A door or a picture lies in its wall, not behind it. A toilet that stands against one is behind it.
+            flat, walls = self.objects[number].sides[:2].min() < 2 * _IN_WALL, lines[which, along]
+            between = self.gaps(walls, [number])[:, 0] > (_IN_WALL if flat else self.plan.step)
+            crossed[which[between & (np.hypot(*(walls - positions[which]).T) > _IN_WALL / 2)], column] = 1
+        return crossed
 
     def gap_between(self, first: int, second: int) -> float:
         return float(self.gaps_between([first], [second])[0, 0])
 
     def gaps_between(self, first: Sequence[int], second: Sequence[int]) -> Floats:
         """(first, second): between the nearest points of their boxes."""
-        apart = np.maximum(self.low[first, None] - self.high[second], self.low[second] - self.high[first, None])
-        return np.asarray(np.linalg.norm(np.maximum(apart, 0), axis=2))
+        return gaps(*(np.hstack([self.low[chosen], self.high[chosen]]) for chosen in (first, second)))
 
     def require_near(self, x: float, y: float) -> None:
         if self.objects and (gap := self.gaps(np.array([[x, y]]), range(len(self.objects))).min()) > _STRAY:

@@ -9,13 +9,14 @@ from pydantic import ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.files import read_json
-from spatioroute.mapping.matching import overlap
+from spatioroute.mapping.boxes import overlap
 from spatioroute.mapping.names import Match, canonical, match
 from spatioroute.mapping.objects import Object, ObjectMap
-from spatioroute.mapping.shapes import usual_sizes
+from spatioroute.mapping.priors import Priors
 
 MAX_OBJECTS = 2000
 
+_FROM_ANYONE = ("name", "min", "max", "confidence", "rgb", "frames")
 _BY_ID = 'Give the maps by id: {"SCENE": [...]}.'
 _METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 _FAINT = 0.15  # An object with a lower score is left out.
@@ -23,6 +24,7 @@ _PADDING = 0.03  # Metres around each box, so that flat ones have a volume to co
 _SAME_BOX, _SAME_BOX_OF_ANY_NAME = 0.4, 0.7  # The IoU above which a box repeats a surer one.
 _INSIDE = 0.85  # The share of a box within a surer one of its kind that makes it a part of that.
 _OVERSIZE = 1.5  # The median object may be this many times as tall as any of its kind. In feet it would be twice.
+_LOW = 0.5  # Metres. Anything may be this tall.
 _TALLEST_ROOM = 3.2  # Metres. Objects that spread further in z, and stand level along y, are in a y-up world.
 
 
@@ -80,7 +82,7 @@ def _parse(given: Any, path: Path, where: str) -> ObjectMap:
     objects = []
     for number, row in enumerate(rows, 1):
         try:
-            found = Object.model_validate(_lowered(row))
+            found = Object.model_validate(_fields(_lowered(row)))
         except ValidationError as error:
             raise SpatioRouteError(f"{where}, object {number}: {explain(error)}.") from error
         corners = {end: tuple(_METRES_IN[unit] * value for value in getattr(found, end)) for end in ("min", "max")}
@@ -91,9 +93,14 @@ def _parse(given: Any, path: Path, where: str) -> ObjectMap:
     return room
 
 
+def _fields(row: dict[str, Any]) -> dict[str, Any]:
+    """Other programs mean other things by `id` and `size`. Only `map` writes `partial`."""
+    return row if "partial" in row else {key: row[key] for key in _FROM_ANYONE if key in row}
+
+
 def _cleaned(objects: list[Object]) -> list[Object]:
     """A segmenter gives each object several times, with falling scores, and adds many faint guesses."""
-    if all(found.frames for found in objects):  # `map` wrote it.
+    if all(found.frames or found.id for found in objects):  # `map` wrote it.
         return objects
     if len(scores := {found.confidence for found in objects}) < 2:
         return (
@@ -122,7 +129,7 @@ def _frame_fault(room: ObjectMap) -> str | None:
     if len(room.objects) >= 4 and level[1] >= 0.5 and level[1] > 1.5 * level[2] and span[2] > _TALLEST_ROOM > span[1]:
         return "its objects stand level along y, so y seems to be up. A map must have z up."
     heights = (room.high - room.low)[:, 2]
-    oversize = heights / usual_sizes([canonical(found.name) for found in room.objects])[:, 2, 1]
+    oversize = heights / np.nan_to_num(Priors(room.names).usual(100)[:, 2], nan=_TALLEST_ROOM).clip(min=_LOW)
     if np.median(oversize) > _OVERSIZE:
         worst = int(oversize.argmax())
         return (

@@ -3,15 +3,18 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.files import read_text
 from spatioroute.mapping.closeups import closeups
+from spatioroute.mapping.corrections import append, corrected, names_in
+from spatioroute.mapping.detected import detected_map
 from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
-from spatioroute.mapping.mapper import detected_map
-from spatioroute.mapping.names import STRUCTURE, VOCABULARY, canonical, kinds
+from spatioroute.mapping.names import STRUCTURE, VOCABULARY, Match, canonical, match
 from spatioroute.mapping.objects import Object, ObjectMap
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
@@ -44,18 +47,29 @@ class Room:
     scene: Scene | None
     supplied: SuppliedMaps | None
     models: Models
+    corrections: Path | None = None  # It need not exist yet.
 
     @property
     def can_measure(self) -> bool:
         return self.supplied is not None or (self.scene is not None and self.scene.measurable)
 
-    @property
-    def notes(self) -> list[str]:
-        """How the scan was read for its map, where that is not as it was stated."""
-        return self.scene.notes if self.scene and not self.supplied else []
-
     def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
         """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""
+        text = read_text(self.corrections) if self.corrections and self.corrections.is_file() else ""
+        mapped = self._uncorrected([*mentioned, *names_in(text)], find)
+        if not text:
+            return mapped
+        return self.models.cache.get(
+            ("corrected", mapped, text), lambda: corrected(mapped, text, str(self.corrections))
+        )
+
+    def correct(self, line: str) -> str:
+        """Adds a line to its corrections, and gives it as it was written."""
+        if self.corrections is None:
+            raise SpatioRouteError(f"{self.name} has no file of corrections. Name one with `corrections`.")
+        return append(self.corrections, self.map(names_in(line)), line)
+
+    def _uncorrected(self, mentioned: Iterable[str], find: Iterable[str]) -> ObjectMap:
         if self.supplied:
             return self.supplied.of(self.name)
         if self.scene is None or not self.scene.measurable:
@@ -91,8 +105,9 @@ class Room:
 
 
 def _is_plain(name: str) -> bool:
-    """A detector that is asked for an "office chair" finds every chair."""
-    return len(name.split()) <= 2 and name not in STRUCTURE and set(VOCABULARY).isdisjoint(kinds(name))
+    """A detector that is asked for an "wooden chair" finds every chair, and one asked for a "seat" adds nothing."""
+    related = any(match(name, sought) >= Match.WIDER for sought in VOCABULARY)
+    return len(name.split()) <= 2 and name not in STRUCTURE and not related
 
 
 def _at_height(image: Image.Image, height: int | None) -> Image.Image:

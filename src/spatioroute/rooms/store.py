@@ -5,7 +5,10 @@ import os
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+import platformdirs
+
 from spatioroute.files import expanded
+from spatioroute.mapping.corrections import SUFFIX
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.rooms.room import Room
@@ -37,12 +40,21 @@ class RoomStore:
         """The room as it is now. Later frames, and later changes to its files, make another."""
         name = given.name if isinstance(given, Scene | LiveScene) else str(given)
         scene = given if isinstance(given, Scene | LiveScene) else self._in_memory.get(name)
+        path = scene.path if isinstance(scene, Scene) else None
         if isinstance(scene, LiveScene):
             scene = scene.snapshot()
         elif scene is None and (path := self.path(name, confined)):
             key = ("scene", path.absolute(), library.stamp(path))
             scene = self._models.cache.get(key, lambda: Scene(path, name=name))
-        return Room(name, scene, self.supplied, self._models)
+        return Room(name, scene, self.supplied, self._models, self._corrections(name, path))
+
+    def _corrections(self, name: str, path: Path | None) -> Path | None:
+        """Beside the scene, or else beside its supplied map. The demo lies in the package, so its own lie elsewhere."""
+        if path == library.DEMO:
+            return platformdirs.user_data_path("spatioroute") / f"demo{SUFFIX}"
+        if path:
+            return Path(f"{os.path.abspath(path)}{SUFFIX}")  # noqa: PTH100 - it stays beside a link, not its target.
+        return self.supplied.file.parent / f"{Path(name).name}{SUFFIX}" if self.supplied else None
 
     def path(self, name: str, confined: bool = False) -> Path | None:
         """None for a scene in memory, or one that is known only by its map."""

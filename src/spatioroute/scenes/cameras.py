@@ -12,6 +12,8 @@ from spatioroute.scenes.frames import spread
 
 Floats = NDArray[np.floating]
 Z_UP = (0.0, 0.0, 1.0)
+NEW_VIEW = 0.3  # Between `viewpoints`: a step of this many metres, or a turn of 9 degrees.
+_FEW_VIEWS = 24  # With fewer, views that differ less are taken too.
 MOSTLY = 0.5  # A fault in more than this share of the frames is the scan's, not a frame's.
 
 
@@ -102,6 +104,16 @@ def quarter_turns(pose: Floats, up: Sequence[float] = Z_UP) -> int:
 def viewpoints(poses: Floats) -> Floats:
     """A vector for each pose, such that distance says how much two views differ. Turning counts as moving."""
     return np.concatenate([poses[:, :3, 3], 2 * poses[:, :3, 2]], axis=1)
+
+
+def distinct_views(cameras: Cameras, apart: float = NEW_VIEW) -> list[int]:
+    """In order, the frames that stand or look elsewhere than any before them. A pause in a scan takes one frame."""
+    views = viewpoints(cameras.poses[cameras.tracked])
+    gaps, chosen = np.full(len(views), np.inf), []
+    while len(fresh := np.flatnonzero(gaps >= apart)):
+        chosen.append(cameras.tracked[fresh[0]])
+        gaps = np.minimum(gaps, np.linalg.norm(views - views[fresh[0]], axis=1))
+    return distinct_views(cameras, apart / 2) if len(chosen) < _FEW_VIEWS and apart > NEW_VIEW / 8 else chosen
 
 
 def checked_poses(poses: ArrayLike) -> Floats:

@@ -14,7 +14,7 @@ from spatioroute.scenes.readers.scans import SUBFOLDERS, companions
 
 DEMO = Path(__file__).with_name("demo")
 _SCAN_FOLDERS = {name for names in SUBFOLDERS.values() for name in names}
-_READ = IMAGES | VIDEOS | {".txt", ".json", ".pgm", ".npy", ".sens"}
+_READ = IMAGES | VIDEOS | {".txt", ".json", ".pgm", ".npy", ".sens", ".traj", ".pincam"}
 _SAMPLES, _SAMPLE_BYTES = 4, 2048  # Read from each file for a fingerprint. A change to compressed data shifts the rest.
 
 
@@ -106,7 +106,7 @@ def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
 def _files(path: Path) -> Iterator[Path]:
     """Those that a scene's reader may open."""
     yield from (file for file in (path, *companions(path)) if file.is_file())
-    for folder in (path, *(path / name for name in _SCAN_FOLDERS)):
+    for folder in (path, *(path / name for name in _SCAN_FOLDERS), *path.glob("*_frames"), *path.glob("*_frames/*")):
         for entry in os.scandir(folder) if folder.is_dir() else ():
             if entry.is_file() and entry.name[0] != "." and "." + entry.name.rpartition(".")[2].lower() in _READ:
                 yield Path(entry)

@@ -13,6 +13,7 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
+from spatioroute.scenes import library
 from spatioroute.scenes.cameras import Cameras, Intrinsics, checked_poses, quarter_turns, to_metres
 from spatioroute.scenes.check import check_scan
 from spatioroute.scenes.frames import FramesLostError, Source, Stills
@@ -42,6 +43,8 @@ class Scene:
         self.version = uuid.uuid4().hex  # What is derived from a scene is remembered under this.
         self.name = name or (str(source) if isinstance(source, str | Path) else f"scene-{self.version[:8]}")
         self.frames: Source
+        self.path = expanded(source) if isinstance(source, str | Path) else None
+        self.stamp: str | None = None  # For a scene on disk, it names this state of its files in any process.
         self.notes: list[str] = []  # How the check of the scan read it, where that is not as it was stated.
         self._stated: Cameras | None = None
         self._checked: Cameras | SpatioRouteError | None = None
@@ -51,6 +54,7 @@ class Scene:
             if posed:
                 raise SpatioRouteError("Give poses and depths with a sequence of frames, not with a path.")
             self.frames, self._stated = read_path(expanded(source))
+            self.stamp = library.stamp(expanded(source))
         elif not len(source):
             raise SpatioRouteError("A scene needs at least one frame.")
         else:

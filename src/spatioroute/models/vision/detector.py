@@ -10,6 +10,7 @@ from PIL import Image
 
 from spatioroute.cache import ARRAYS, Arrays, Cache, digest
 from spatioroute.files import read_json
+from spatioroute.fitted import sigmoid
 from spatioroute.models.runtime import worker
 from spatioroute.models.runtime.hub import config_file, revision
 from spatioroute.models.settings import Settings
@@ -44,22 +45,21 @@ class Detector:
         self._cache = cache
 
     def __call__(self, image: Image.Image, names: Sequence[str]) -> Detections:
-        frame = content_id(image)
-        if self._kind in _OWL:
-            return self._by_embedding(image, frame, names)
+        return self.detect(content_id(image), lambda: image, names)
+
+    def detect(self, content: str, image: Callable[[], Image.Image], names: Sequence[str]) -> Detections:
+        """The image is read only if nothing is cached under its `content` id."""
+        if self._kind in _OWL:  # It scores a box by a dot product with a name, so a new name needs no second look.
+            seen = self._cached(content, lambda: self._network.embed_boxes(image()))
+            texts = self._cached(tuple(names), lambda: self._network.embed_names(names))["vectors"]
+            logits = (seen["vectors"].astype(np.float32) @ texts.T + seen["shift"]) * seen["scale"]
+            return Detections(seen["boxes"], np.minimum(2.5 * sigmoid(logits), 1.5))
         if self.labels is None:
-            found = self._cached((frame, *names), lambda: self._network.ground(image, names))
+            found = self._cached((content, *names), lambda: self._network.ground(image(), names))
             return Detections(found["boxes"], np.minimum(found["scores"] / 0.6, 1))
-        found = self._cached(frame, lambda: self._network.classify(image))
+        found = self._cached(content, lambda: self._network.classify(image()))
         named = np.array([self.labels.get(label) for label in found["labels"].tolist()])[:, None] == np.array(names)
         return Detections(found["boxes"], named * found["scores"][:, None] ** 3)
-
-    def _by_embedding(self, image: Image.Image, frame: str, names: Sequence[str]) -> Detections:
-        """OWL scores a box by a dot product with a name, so a new name needs no second look at the frames."""
-        seen = self._cached(frame, lambda: self._network.embed_boxes(image))
-        texts = self._cached(tuple(names), lambda: self._network.embed_names(names))["vectors"]
-        logits = (seen["vectors"].astype(np.float32) @ texts.T + seen["shift"]) * seen["scale"]
-        return Detections(seen["boxes"], np.minimum(2.5 / (1 + np.exp(-logits.clip(-30, 30))), 1))
 
     def _cached(self, key: Hashable, build: Callable[[], Arrays]) -> Arrays:
         return self._cache.get((self.identity, key), lambda: worker.run(build), ARRAYS)
