@@ -1,5 +1,6 @@
 """Takes a question to the map, and decides who answers: the map, the VLM, or nobody."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from spatioroute.graph.state import Asked, Finding
@@ -19,6 +20,7 @@ _DOUBT = 0.6  # Above this share of a situation unused, the asker is not placed.
 # In a guess, the confidence below which the VLM is more often right than the map: with frames, and without.
 _VLM_SEEING, _VLM_BLIND = 0.3, 0.1
 _LOOKS = (Kind.COLOR, Kind.SHAPE)
+_SEEKING = (Kind.WHERE, Kind.LANDMARK, Kind.EXISTS)
 _NO_MAP = "I have no map of this scene: that needs depth and camera poses."
 _NOT_UNDERSTOOD = "I did not understand that well enough to measure it."
 
@@ -36,8 +38,13 @@ class _Attempt:
         return self.solution.verdict.sentence if self.solution and not self.reason else self.excuse
 
 
-def measure(room: Room, asked: Asked, guess: bool) -> Finding:
-    """A finding with no `source` is left for the VLM to complete."""
+def measure(room: Room, asked: Asked, guess: bool) -> tuple[Finding, Sequence[str]]:
+    """A finding with no `source` is left for the VLM to complete. A measured one comes with the map's notes."""
+    finding = _measure(room, asked, guess)
+    return finding, room.map().notes if finding.get("source") == "geometry" else ()
+
+
+def _measure(room: Room, asked: Asked, guess: bool) -> Finding:
     reading = read_question(asked["question"], asked["history"], asked["options"])
     finding, first = _consult(room, asked, reading, guess)
     if first.reason is None:
@@ -46,7 +53,9 @@ def measure(room: Room, asked: Asked, guess: bool) -> Finding:
     if guess and first.solution and first.solution.confidence > (_VLM_SEEING if sees else _VLM_BLIND):
         return finding | Finding(source="geometry", sentence=guessed(first.excuse, first.solution.verdict.sentence))
     unmeasured = Finding(reason=first.reason, sentence=first.excuse, pose=finding.get("pose"))
-    if sees and not reading.spatial:
+    # A detector has been through every view for it. A small VLM, asked where it is, makes up a place.
+    sought = first.reason == "not_found" and reading.queries[0].kind in _SEEKING and not room.supplied and not guess
+    if sees and not reading.spatial and not sought:
         return unmeasured | Finding(sentence="") | _in_focus(room, asked, reading)
     excuse = first.excuse or "I have only a map of this scene, which does not show that."
     return unmeasured | Finding(sentence=excuse) | (Finding() if guess else Finding(source="none", text=UNKNOWN))
@@ -136,5 +145,6 @@ def _finding(room: ObjectMap, reading: Reading, attempts: list[_Attempt]) -> Fin
         evidence="; ".join(evidence_of(room, number, first.verdict.pose) for number in numbers) or "nothing is there",
         model=room.origin,
         pose=first.verdict.pose,
+        route=next((list(solution.verdict.route) for solution in measured if solution.verdict.route), None),
         objects=[room.objects[number].model_dump(mode="json") for number in numbers],
     )

@@ -52,9 +52,7 @@ class Nodes:
         return State(asked=asked, question_type=kind, task="", finding={}, notes=[], started=time.time(), answer="")
 
     def measure(self, state: State) -> State:
-        room = self._room(state)
-        finding = measure(room, state["asked"], self.policy.guess)
-        notes = room.notes if finding.get("source") == "geometry" else []
+        finding, notes = measure(self._room(state), state["asked"], self.policy.guess)
         guessing = finding.get("reason") and finding["sentence"] and finding.get("source") != "none"
         return State(finding=finding, notes=_noted(state, *notes, *([_GUESS] if guessing else [])))
 

@@ -84,6 +84,7 @@ class Answer(BaseModel):
     notes: list[str] = []  # Anything that did not go as the policy intends.
     pose: Pose | None = None  # Where geometry placed the asker.
     objects: list[dict[str, Any]] = []  # The objects that geometry measured.
+    route: list[tuple[float, float]] | None = None  # The corners of a path, as x and y.
     seconds: float
 
 
@@ -132,6 +133,7 @@ class Finding(TypedDict, total=False):
     evidence: str
     pose: Pose | None
     objects: list[dict[str, Any]]
+    route: list[tuple[float, float]] | None
     prompt: str
     frames: list[int]
     reasoning: str

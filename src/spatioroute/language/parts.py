@@ -82,3 +82,15 @@ def objects_of(phrases: list[Token]) -> list[Thing]:
         moved = says(phrases[:number], _PUTTING) or not thing.names
         found += thing.relation.anchors if thing.relation and moved else [thing]
     return [thing for thing in found if thing.names]
+
+
+def goal_of(parts: Parts) -> Thing:
+    """What the asker wants to find, face or use: a thing that is named, or else what the purpose calls for."""
+    named = objects_of(parts.phrases) or ([] if parts.tagged(PRONOUN) and parts.earlier else objects_of(parts.talk))
+    # In "get milk from the fridge" it is the fridge; in "wash the dishes" it is the sink.
+    fitting = [thing for thing in named if parts.purpose and set(thing.names) & set(parts.purpose.names)]
+    known = [thing for thing in named if KNOWN & set(thing.names) and thing.words not in parts.purpose_words]
+    asked_outright = named and parts.says("is", "are") and len(parts.purpose_words) < 2 and not parts.talk
+    if fitting or known or asked_outright:
+        return (fitting or known or named)[0]
+    return parts.purpose or (named[-1] if named else parts.subject)

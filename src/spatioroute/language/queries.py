@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from spatioroute.language import floor_queries
 from spatioroute.language.clauses import says
 from spatioroute.language.parsing.lexicon import meanings
-from spatioroute.language.parsing.phrases import PLACE, PRONOUN, WAYS
+from spatioroute.language.parsing.phrases import PLACE, WAYS
 from spatioroute.language.parsing.tokens import BULK, COLOR, NUMBER, QUALITY, RELATION, ROOM, THING, UNIT
-from spatioroute.language.parts import NotUnderstoodError, Parts, narrowed, objects_of
+from spatioroute.language.parts import NotUnderstoodError, Parts, goal_of, narrowed, objects_of
 from spatioroute.mapping.names import KNOWN
 from spatioroute.reasoning.query import METRES_IN, Kind, Query, Relation, Thing, Way
 
@@ -23,18 +24,6 @@ def query_of(kind: Kind, parts: Parts) -> Query:
     return _FILLERS[kind](Query(kind, unit=unit), parts)
 
 
-def _goal(parts: Parts) -> Thing:
-    """What the asker wants to find, face or use: a thing that is named, or else what the purpose calls for."""
-    named = objects_of(parts.phrases) or ([] if parts.tagged(PRONOUN) and parts.earlier else objects_of(parts.talk))
-    # In "get milk from the fridge" it is the fridge; in "wash the dishes" it is the sink.
-    fitting = [thing for thing in named if parts.purpose and set(thing.names) & set(parts.purpose.names)]
-    known = [thing for thing in named if KNOWN & set(thing.names) and thing.words not in parts.purpose_words]
-    asked_outright = named and parts.says("is", "are") and len(parts.purpose_words) < 2 and not parts.talk
-    if fitting or known or asked_outright:
-        return (fitting or known or named)[0]
-    return parts.purpose or (named[-1] if named else parts.subject)
-
-
 def _direction(query: Query, parts: Parts) -> Query:
     ways, seen_from = next(iter(parts.tagged(WAYS)), (_SIDES if parts.says("side", "hand") else (), None))
     named = objects_of(parts.phrases)
@@ -47,7 +36,7 @@ def _direction(query: Query, parts: Parts) -> Query:
     if len(named) == 2 and parts.says("compared to", "relative to", "in relation to"):
         return replace(query, things=(named[0],), origin=named[1], ways=ways)
     several = len(named) > 1 and any(phrase.text == "and" for phrase in parts.phrases) and not parts.purpose
-    return replace(query, things=tuple(named) if several else (_goal(parts),), origin=seen_from, ways=ways)
+    return replace(query, things=tuple(named) if several else (goal_of(parts),), origin=seen_from, ways=ways)
 
 
 def _seen_or_reached(query: Query, parts: Parts) -> Query:
@@ -57,7 +46,7 @@ def _seen_or_reached(query: Query, parts: Parts) -> Query:
         origin = None if parts.says("from my") else seat
     if len(named) > 1 and not set(named[0].names) - KNOWN and not parts.purpose:
         raise NotUnderstoodError
-    return replace(query, things=(_goal(parts) if named or parts.purpose else parts.subject,), origin=origin)
+    return replace(query, things=(goal_of(parts) if named or parts.purpose else parts.subject,), origin=origin)
 
 
 def _distance(query: Query, parts: Parts) -> Query:
@@ -246,4 +235,8 @@ _FILLERS: dict[Kind, Callable[[Query, Parts], Query]] = {
     Kind.IDENTIFY: _identify,
     Kind.POSITION: _position,
     Kind.CLEAR: _clear,
+    Kind.ROUTE: floor_queries.route,
+    Kind.OBSTACLE: floor_queries.obstacle,
+    Kind.AREA: floor_queries.area,
+    Kind.FIT: floor_queries.fit,
 }

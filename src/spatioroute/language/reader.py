@@ -188,7 +188,9 @@ def _passes_over(intent: Intent, query: Query, parts: Parts, talk: list[Token]) 
     )
     strays = [n for n in intent.strays if phrases[n].text not in parts.purpose_words]
     strays = [n for n in strays if _matters(phrases, n, query.kind)]
-    if query.kind in _SEEKING:
+    if query.kind in (Kind.OBSTACLE, Kind.AREA, Kind.FIT):  # Their fillers refuse what they cannot use.
+        return any(phrases[n].text in _WEIGHTY for n in strays)
+    if query.kind in (*_SEEKING, Kind.ROUTE):
         return any(place < why for place in strays) and bool(parts.things) and not parts.purpose
     used = {name for thing in query.parts() for name in thing.names}
     named = [phrase.value for phrase in phrases if phrase.tag in (THING, PLACE)]

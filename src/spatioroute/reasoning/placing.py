@@ -29,6 +29,7 @@ _TEMPERATURE = 1.25  # The model is a little too sure of rooms that it has not s
 _STEP = 0.25  # Metres between the positions that are scored,
 _MOST_POSITIONS = 900  # unless there would be more than this many.
 _MOST_OBJECTS = 120  # The largest so many are scored.
+_FOOTING = np.array([0.05, 1, 0.6, 0.01])  # How likely one is there, by `Cell`.
 _NOISE = np.random.default_rng(0).standard_normal((COUNT // 2, 3))
 _JITTER = np.concatenate([_NOISE, -_NOISE])
 
@@ -102,9 +103,9 @@ def score_poses(room: ObjectMap, stance: Stance) -> tuple[Floats, Floats]:
     weights, grid = load_weights(WEIGHTS), _grid(room)
     context = np.maximum(weights.linear("scenery", grid.classes * (1 + stance.context)), 0)
     scores = _weighted(weights.linear("scenery_terms", context) * grid.chances[:, None], grid, slice(None)).sum(axis=0)
-    scores = scores @ BY_HEADING
+    scores = scores @ BY_HEADING + _footing(room, grid.positions)[:, None]
     for clue in stance.clues:
-        levels = np.array([match(clue.name, name) for name in grid.names])
+        levels = np.append(np.array(room.levels(clue.name))[grid.kept], match(clue.name, grid.names[-1]))
         if len(chosen := np.flatnonzero(levels)):
             each = _weighted(weights.linear("clue_terms", clue.weights)[None], grid, chosen) @ BY_HEADING
             each += _to_the_letter(clue, grid, chosen)
@@ -113,6 +114,14 @@ def score_poses(room: ObjectMap, stance: Stance) -> tuple[Floats, Floats]:
             total = np.tensordot(odds, np.exp(np.minimum(each, 30)), 1) + np.exp(weights.linear("idle", clue.weights))
             scores += np.log(total)
     return grid.positions, scores
+
+
+def _footing(room: ObjectMap, positions: Floats) -> Floats:
+    """Log odds: one stands on free floor, or sits on furniture. The model knows a supplied map's walls itself."""
+    if not room.scanned or not room.plan.has_floor:
+        return np.zeros(len(positions), np.float32)
+    cells = room.plan.at(positions[:, None] + _JITTER[:16, :2] * _STEP / 3)
+    return np.asarray(np.log(_FOOTING[cells].mean(axis=1)), np.float32)
 
 
 def _to_the_letter(clue: Clue, grid: "_Grid", chosen: Any) -> Floats:
@@ -133,6 +142,7 @@ def class_of(name: str, known: dict[str, int]) -> int:
 @dataclass(frozen=True)
 class _Grid:
     positions: Floats
+    kept: NDArray[np.intp]  # The objects that are scored.
     names: list[str]
     classes: Floats
     chances: Floats
@@ -150,7 +160,7 @@ def _grid(room: ObjectMap) -> _Grid:
     positions = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     classes = weights["classes"][[class_of(name, weights.index) for name in layout.names]]
     chances = np.append(room.chances[kept], 1).astype(np.float32)
-    return _Grid(positions, layout.names, classes, chances, *layout.features(positions))
+    return _Grid(positions, kept, layout.names, classes, chances, *layout.features(positions))
 
 
 def _weighted(weights: Floats, grid: _Grid, chosen: Any) -> Floats:

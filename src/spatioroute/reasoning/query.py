@@ -33,11 +33,16 @@ class Kind(StrEnum):
     COLOR = auto()
     SHAPE = auto()
     CLEAR = auto()  # Whether the way is free.
+    ROUTE = auto()
+    OBSTACLE = auto()  # What is in the way.
+    AREA = auto()  # The size of the room.
+    FIT = auto()  # Whether the first thing fits by, between or through the others.
 
     @classmethod
     def spatial(cls) -> set["Kind"]:
         """Those that are always about bearings or metres, which a VLM can only guess at."""
-        return {cls.DIRECTION, cls.CLOCK, cls.DISTANCE, cls.SIZE, cls.VISIBLE, cls.REACH, cls.CLEAR}
+        bearings = {cls.DIRECTION, cls.CLOCK, cls.VISIBLE, cls.REACH, cls.CLEAR, cls.ROUTE, cls.OBSTACLE}
+        return bearings | {cls.DISTANCE, cls.SIZE, cls.AREA, cls.FIT}
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,8 @@ class Query:
     remainder: int | None = None
     between: tuple[float, float] | None = None  # It asks whether the count, or the metres, lie in this range.
     of_room: bool = False  # It asks which room the asker is in, and not where in it.
+    lengths: tuple[float, ...] = ()  # Metres, as in "would a 2 m sofa fit?"
+    through: bool = False  # It is to pass, and not to stand there.
     turn: float = 0  # "If I turn around".
 
     @property

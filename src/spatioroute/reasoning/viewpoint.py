@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from spatioroute.fitted import sigmoid
-from spatioroute.mapping.names import ROOMS, Match, match
+from spatioroute.mapping.names import ROOMS, Match
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning import colors, relations
 from spatioroute.reasoning.placing import COUNT, Poses, wrap
@@ -85,10 +85,10 @@ class Viewpoint:
         room = self.room
         if not thing.names:
             return room.things, np.ones(len(room.things))
-        levels = np.array([max(match(asked, name) for asked in thing.names) for name in room.names], int)
+        levels = np.max([room.levels(name) for name in thing.names], axis=0)
         if thing.number is not None:
             wanted = {f"{name} {thing.number}" for name in (*thing.names, thing.words)}
-            levels *= [label.lower() in wanted for label in room.labels]
+            levels *= [own.lower() in wanted for own in room.ids]
         # A desk stands in for a table only where the map has no table, or where a direction may single it out.
         least = min(levels.max(initial=0), Match.NARROWER if counting or not thing.way else Match.ALIKE)
         if not len(chosen := np.flatnonzero(levels >= max(least, Match.ALIKE))):
@@ -96,6 +96,8 @@ class Viewpoint:
         odds = np.array(SETTINGS.matches)[levels[chosen]]
         # Any chair may be "the office chair", but a count of office chairs needs a map that tells them apart.
         self.fitting = min(self.fitting, _UNCHECKED if counting and least < Match.NARROWER else float(odds.max()))
+        if room.scanned and least < Match.NARROWER:  # The desk was not found. Of three tables, which would it be?
+            self.fitting /= len(chosen)
         return chosen.tolist(), np.ones(len(chosen)) if counting else odds / odds.max()
 
     def fit(self, thing: Thing, counting: bool = False) -> tuple[list[int], Floats]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from spatioroute.reasoning.query import Kind, Query
-from spatioroute.reasoning.rules import bearings, counts, lengths, looks, naming
+from spatioroute.reasoning.rules import bearings, counts, lengths, looks, naming, space, ways
 from spatioroute.reasoning.rules.verdict import Verdict
 from spatioroute.reasoning.viewpoint import Viewpoint
 
@@ -13,7 +13,11 @@ RULES: dict[Kind, Callable[[Viewpoint, Query], Verdict]] = {
     Kind.WHERE: bearings.where,
     Kind.VISIBLE: bearings.visible,
     Kind.REACH: bearings.reach,
-    Kind.CLEAR: bearings.clear,
+    Kind.CLEAR: ways.clear,
+    Kind.ROUTE: ways.route,
+    Kind.OBSTACLE: ways.obstacle,
+    Kind.AREA: space.area,
+    Kind.FIT: space.fit,
     Kind.DISTANCE: lengths.distance,
     Kind.SIZE: lengths.size,
     Kind.COMPARE: lengths.compare,

@@ -28,7 +28,6 @@ _HOURS = tuple((f"{hour} o'clock", Way(-30.0 * hour, "clock")) for hour in range
 _CHOICE_BLUR = 6  # Degrees over which one direction gives way to the next.
 _SETTLED = 0.75  # How closely the bearings from all poses must point one way, for a close call to be answered.
 _WORTH_NAMING = 0.2  # The chance of a second direction, or a second object, that a sentence mentions.
-_SHOULDERS = 0.2  # Metres to either side that a person needs.
 
 
 def direction(view: Viewpoint, query: Query) -> Verdict:
@@ -137,26 +136,6 @@ def reach(view: Viewpoint, query: Query) -> Verdict:
     return yes_or_no(
         float(view.mean(by_pose)), view, by_pose, (f"{subject} {away} away", f"{subject} {too_far}"), [chosen[which]]
     )
-
-
-def clear(view: Viewpoint, query: Query) -> Verdict:
-    """Whether a stride in a direction meets anything on the map."""
-    room, way = view.room, query.things[0].way or Way(0)
-    rises = room.low[:, 2] - room.floor, room.high[:, 2] - room.floor
-    chosen = [n for n in [*room.things, *room.thin_walls] if rises[0][n] < 1.5 and rises[1][n] > 0.2]
-    view.bearings(chosen)  # It needs the heading.
-    turn = np.radians(view.poses.headings + way.angle)
-    step = np.column_stack([np.cos(turn), np.sin(turn)])
-    ahead = [room.gaps(view.poses.positions + share * SETTINGS.stride * step, chosen) for share in (0.5, 1)]
-    # What one sits on is not in the way.
-    blocking = sigmoid((_SHOULDERS - np.minimum(*ahead)) / 0.06) * (view.gaps(chosen) > 0.02) * room.chances[chosen]
-    by_pose = 1 - blocking.max(axis=1, initial=0)
-    which = [chosen[int(view.mean(blocking).argmax())]] if chosen and view.mean(by_pose) < 0.5 else []
-    said = (
-        "nothing that I have mapped is in the way",
-        f"{the(room, which[0]) if which else 'something is'} in the way",
-    )
-    return yes_or_no(float(view.mean(by_pose)), view, by_pose, said, which)
 
 
 def _any_of(view: Viewpoint, thing: Thing) -> tuple[list[int], Floats]:

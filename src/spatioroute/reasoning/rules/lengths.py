@@ -20,6 +20,7 @@ from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 from spatioroute.scenes.cameras import Floats
 
 _LEEWAY, _SHARE = 0.4, 0.25  # Metres, or a share of the distance, within which two distances are one answer.
+_SCANNED = 0.05  # Metres to which a side from a scan is rounded.
 _SAME_SIZE = 0.15  # The share within which two objects of one name are the same size.
 _NARROW_WIDTH = ("bed", "table", "desk", "rug", "bathtub")  # The width of a door or a sofa is its longer side.
 _BED_SIZES = {"twin": 1.35, "double": 1.5, "queen": 1.95, "king": np.inf}  # The widest of each, with its bedding.
@@ -73,8 +74,14 @@ def size(view: Viewpoint, query: Query) -> Verdict:
     )
     alike = (np.abs(sides[:, None] - sides) <= _SAME_SIZE * sides + 0.02).all(axis=2) @ odds
     which = int((alike + 0.1 * odds).argmax())
-    answer = " x ".join(length(side, query.unit, 2) for side in sides[which].tolist())
-    said = f"{the(room, chosen[which], thing)} {answer} {_ADJECTIVES.get(query.extent, '(length, depth and height)')}"
+    found = room.objects[chosen[which]]
+    shown = np.maximum((sides[which] / _SCANNED).round(), 1) * _SCANNED if found.frames else sides[which]
+    answer = " x ".join(length(side, query.unit, 2) for side in shown.tolist())
+    hedge = "at least " if found.partial else "about " if found.frames else ""
+    adjective = _ADJECTIVES.get(query.extent, "(length, depth and height)")
+    said = f"{the(room, chosen[which], thing)} {hedge}{answer} {adjective}"
+    if found.partial:
+        answer, said = f"at least {answer}", f"{said}, but I have seen only part of it"
     if query.extent == "class":
         answer = next(name for name, widest in _BED_SIZES.items() if sides[which, 1] < widest)
         said = f"{said}: {answer} size"
@@ -142,7 +149,7 @@ def _likely(view: Viewpoint, thing: Thing) -> tuple[list[int], Floats]:
 
 
 def _extents(room: ObjectMap, chosen: list[int], which: str) -> Floats:
-    sides = (room.high - room.low)[chosen]
+    sides = np.array([room.objects[number].sides for number in chosen])
     short, long, height = sides[:, :2].min(axis=1), sides[:, :2].max(axis=1), sides[:, 2]
     narrow = np.array([room.names[number].rpartition(" ")[2] in _NARROW_WIDTH for number in chosen])
     extents = {

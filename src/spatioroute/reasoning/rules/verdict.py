@@ -27,6 +27,7 @@ class Verdict:
     objects: Sequence[int] = ()
     pose: Pose | None = None  # Where the asker is, if the answer holds.
     settled: bool = False  # The bearing is known, and only its name is a close call.
+    route: Sequence[tuple[float, float]] = ()
 
 
 def pose_for(view: Viewpoint, agreeing: Floats | float = 1) -> Pose | None:
