@@ -18,7 +18,9 @@ os.environ.pop("SPATIOROUTE_DATA", None)
 @pytest.fixture(scope="session", autouse=True)
 def session_cache(tmp_path_factory):
     """Never the user's own cache. Tests share it, so that the demo is encoded and mapped once."""
-    os.environ["SPATIOROUTE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["SPATIOROUTE_CACHE"] = str(folder := tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))  # Nor their corrections to the demo.
+    return folder
 
 
 @pytest.fixture

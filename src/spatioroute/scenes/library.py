@@ -2,19 +2,20 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
 from spatioroute.outputs import is_ours
-from spatioroute.scenes.readers import holds_scene
-from spatioroute.scenes.readers.folders import IMAGES, VIDEOS
+from spatioroute.scenes.readers import READ, apps, holds_scene
+from spatioroute.scenes.readers.archives import ARCHIVES
+from spatioroute.scenes.readers.folders import VIDEOS
 from spatioroute.scenes.readers.scans import SUBFOLDERS, companions
 
 DEMO = Path(__file__).with_name("demo")
 _SCAN_FOLDERS = {name for names in SUBFOLDERS.values() for name in names}
-_READ = IMAGES | VIDEOS | {".txt", ".json", ".pgm", ".npy", ".sens", ".traj", ".pincam"}
 _SAMPLES, _SAMPLE_BYTES = 4, 2048  # Read from each file for a fingerprint. A change to compressed data shifts the rest.
 
 
@@ -51,7 +52,7 @@ def find_confined(name: str, data: Path | None) -> Path:
 
 def names_in(data: Path) -> Iterator[str]:
     for path in (path for folder in (data / "scans", data / "video", data) for path in folder.glob("[!.]*")):
-        if path.suffix.lower() in VIDEOS | {".sens"}:
+        if path.suffix.lower() in VIDEOS | ARCHIVES | {".sens"}:
             yield path.stem if path.suffix == ".mp4" else path.name
         elif path.is_dir() and path.name not in ("scans", "video") and holds_scene(path):
             yield path.name
@@ -105,8 +106,20 @@ def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
 
 def _files(path: Path) -> Iterator[Path]:
     """Those that a scene's reader may open."""
+    path = path.parent if path.name == "transforms.json" else path
+    if (
+        len(entries := list(islice(path.glob("[!._]*"), 2))) == 1
+        and entries[0].is_dir()
+        and not entries[0].is_symlink()
+    ):
+        yield from _files(entries[0])  # A folder around an export.
+        return
     yield from (file for file in (path, *companions(path)) if file.is_file())
-    for folder in (path, *(path / name for name in _SCAN_FOLDERS), *path.glob("*_frames"), *path.glob("*_frames/*")):
+    for folder in (
+        path,
+        *(path / name for name in _SCAN_FOLDERS),
+        *(inner for name in apps.FOLDERS for inner in path.glob(name)),
+    ):
         for entry in os.scandir(folder) if folder.is_dir() else ():
-            if entry.is_file() and entry.name[0] != "." and "." + entry.name.rpartition(".")[2].lower() in _READ:
+            if entry.is_file() and entry.name[0] != "." and "." + entry.name.rpartition(".")[2].lower() in READ:
                 yield Path(entry)

@@ -1,6 +1,9 @@
 """Tells from a path what kind of scene it holds."""
 
 import logging
+import struct
+import weakref
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,14 +11,17 @@ from pathlib import Path
 from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes.cameras import Cameras
 from spatioroute.scenes.frames import Source, Stills
-from spatioroute.scenes.readers import scans
-from spatioroute.scenes.readers.arkitscenes import frames_folder, read_arkitscenes
+from spatioroute.scenes.readers import apps, scans
+from spatioroute.scenes.readers.archives import ARCHIVES, unpack
 from spatioroute.scenes.readers.folders import IMAGES, VIDEOS, listing, photos_among
 from spatioroute.scenes.readers.posed import Capture
 from spatioroute.scenes.readers.sens import read_sens
 
 log = logging.getLogger(__name__)
 
+# The suffixes of the files that any reader opens.
+READ = IMAGES | VIDEOS | {".txt", ".json", ".csv", ".pgm", ".npy", ".sens"} | apps.SUFFIXES
+_MOST_WRAPPERS = 3  # Folders around an export that hold nothing else.
 _MOST_COVERS = 2  # So few pictures beside a video are its cover or stills from it, not the scene.
 
 
@@ -30,6 +36,13 @@ def read_path(path: Path) -> tuple[Source, Cameras | None]:
 
 
 def _read_file(path: Path) -> tuple[Source, Cameras | None]:
+    if path.suffix.lower() in ARCHIVES:
+        scratch = unpack(path, READ | {""})
+        frames, cameras = _read_folder(Path(scratch.name), path)
+        weakref.finalize(frames, scratch.cleanup)
+        return frames, cameras
+    if path.name == "transforms.json":
+        return _read_folder(path.parent)
     if path.suffix.lower() == ".sens":
         return read_sens(path)
     if path.suffix.lower() in IMAGES:
@@ -39,10 +52,20 @@ def _read_file(path: Path) -> tuple[Source, Cameras | None]:
     return Video(path), None
 
 
-def _read_folder(folder: Path) -> tuple[Source, Cameras | None]:
-    if (reader := _reader_of(folder)) is None:
-        raise SpatioRouteError(f"{folder} holds no images, scan or single video.")
-    return reader()
+def _read_folder(folder: Path, shown: Path | None = None) -> tuple[Source, Cameras | None]:
+    inner = folder
+    for _ in range(_MOST_WRAPPERS + 1):
+        if reader := _reader_of(inner):
+            return reader()
+        if len(entries := list(inner.glob("[!._]*"))) != 1 or not entries[0].is_dir():
+            break
+        inner = entries[0]
+    kinds = Counter("folder" if entry.is_dir() else entry.suffix.lower() or "other" for entry in inner.glob("[!._]*"))
+    found = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(6)) or "nothing that is read"
+    raise SpatioRouteError(
+        f"{shown or folder} holds no images, scan or single video. It has: {found}. These are read: a video, pictures, "
+        f"scans in the layouts of ScanNet, 7-Scenes and TUM, and the raw data of {', '.join(apps.NAMES)}."
+    )
 
 
 def holds_scene(path: Path) -> bool:
@@ -53,8 +76,8 @@ def holds_scene(path: Path) -> bool:
 def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | None:
     if (folder / "rgb.txt").is_file():
         return partial(scans.read_tum, folder)
-    if inner := frames_folder(folder):
-        return partial(_read_capture, read_arkitscenes, inner)
+    if export := apps.reader_of(folder):
+        return partial(_read_capture, export, folder)
     if scans.subfolder(folder, "color"):
         return partial(scans.read_scannet, folder)
     if any(folder.glob("frame-*.color.*")):
@@ -67,9 +90,13 @@ def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | No
     return partial(_read_pictures, folder, images, videos) if images or len(videos) == 1 else None
 
 
-def _read_capture(reader: Callable[[Path], Capture], folder: Path) -> tuple[Source, Cameras | None]:
-    capture = reader(folder)
-    return capture.frames, capture.cameras(folder.name)
+def _read_capture(read: Callable[[], Capture], folder: Path) -> tuple[Source, Cameras | None]:
+    try:
+        capture = read()
+        return capture.frames, capture.cameras(folder.name)
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, struct.error) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise SpatioRouteError(f"The export in {folder} is damaged, or of another version: {cause}.") from error
 
 
 def _read_pictures(folder: Path, images: list[Path], videos: list[Path]) -> tuple[Source, Cameras | None]:

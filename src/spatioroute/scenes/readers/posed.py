@@ -13,9 +13,11 @@ from PIL import Image
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text
 from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics, checked_poses, to_metres
-from spatioroute.scenes.frames import Source
+from spatioroute.scenes.frames import Source, Stills
 
 log = logging.getLogger(__name__)
+
+Y_UP = (0.0, 1.0, 0.0)  # ARKit's world.
 
 
 def pixels_in(path: Path) -> ArrayLike:
@@ -33,6 +35,7 @@ class Capture:
     per_metre: float = 1000
     opengl: bool = False  # The cameras are y up and z back.
     up: Sequence[float] | None = None
+    metric: bool = True
     load: Callable[[Path], ArrayLike] = pixels_in  # Of a depth or a confidence.
 
     def cameras(self, name: str) -> Cameras:
@@ -55,13 +58,26 @@ class Capture:
             poses = checked_poses(self.poses) * ([1, -1, -1, 1] if self.opengl else 1)
         except SpatioRouteError as error:
             raise SpatioRouteError(f"{name}: {error}") from error
-        return Cameras(poses, self.intrinsics, own or self.intrinsics, depth, up=self.up)
+        return Cameras(poses, self.intrinsics, own or self.intrinsics, depth, self.metric, self.up)
 
     def _trusted(self, index: int, path: Path) -> Floats:
         metres = to_metres(self.load(path), self.per_metre)
         if self.confidences and self.confidences[index].is_file():
             return np.where(np.asarray(self.load(self.confidences[index])).reshape(metres.shape) > 0, metres, 0)
         return metres
+
+
+def stills(pictures: list[Path], folder: Path) -> Stills:
+    if not pictures:
+        raise SpatioRouteError(f"{folder} has camera poses, but none of their pictures.")
+    return Stills(pictures)
+
+
+def within(folder: Path, name: str) -> Path:
+    """A file that an export names. It may have come from anyone, so it names nothing outside itself."""
+    if (path := Path(name.replace("\\", "/"))).is_absolute() or ".." in path.parts:
+        raise SpatioRouteError(f"{folder} names a file outside itself: {name[:200]!r}.")
+    return folder / path
 
 
 def numbers_in(path: Path, text: str | None = None) -> Floats:

@@ -58,17 +58,17 @@ def read_scannet(folder: Path) -> Scan:
         raise SpatioRouteError(f"{subfolder(folder, 'color')} holds no images.")
     if not poses:
         if subfolder(folder, "depth") or subfolder(folder, "pose"):
-            log.warning("%s has no pose/N.txt files, so it cannot be measured.", folder)
+            log.warning("%s has no pose/N.txt files, so it is read as plain pictures.", folder)
         return Stills(colors), None
     if not depths and not (folder / RECONSTRUCTION_FILE).exists():
-        log.warning("%s has no depth/N.png, .pgm, .tif or .npy files, so it cannot be measured.", folder)
+        log.warning("%s has no depth/N.png, .pgm, .tif or .npy files, so depth must come from its pictures.", folder)
     intrinsics = (_scannet_intrinsics(folder, "color"), _scannet_intrinsics(folder, "depth"))
     frames, cameras = _join(folder, colors, depths, poses, intrinsics)
     if (path := folder / RECONSTRUCTION_FILE).exists():
         record = read_json(path)
         if record.get("format") != RECONSTRUCTION_FORMAT:
             raise SpatioRouteError(f"{path} has format {record.get('format')}. Upgrade spatioroute-agent.")
-        return frames, replace(cameras, metric=record["metric"], checked=True)
+        return frames, replace(cameras, metric=record["metric"], checked=True, swept=record.get("swept", False))
     return frames, aligned(cameras, folder / f"{folder.resolve().name}.txt")
 
 

@@ -10,25 +10,20 @@ from spatioroute.scenes.frames import Stills
 from spatioroute.scenes.readers.folders import listing
 from spatioroute.scenes.readers.posed import Capture, numbers_in
 
-_TRAJECTORY = "lowres_wide.traj"
 _LONGEST_GAP = 0.25  # Seconds between two poses, across which a frame's own is interpolated.
 
 
-def frames_folder(folder: Path) -> Path | None:
-    """The data set's downloads put the frames one folder down."""
-    return next((path.parent for pattern in ("", "*_frames/") for path in folder.glob(pattern + _TRAJECTORY)), None)
-
-
-def read_arkitscenes(folder: Path) -> Capture:
+def read(mark: Path) -> Capture:
+    folder = mark.parent
     colors = sorted(listing(folder / "lowres_wide", {".png"}) if (folder / "lowres_wide").is_dir() else [], key=_time)
     lenses = sorted(folder.glob("lowres_wide_intrinsics/*.pincam"))
     if not colors or not lenses:
         raise SpatioRouteError(f"{folder} needs both lowres_wide/*.png and lowres_wide_intrinsics/*.pincam.")
-    width, height, fx, fy, cx, cy = np.median([numbers_in(path) for path in lenses[:: len(lenses) // 20 + 1]], axis=0)
+    width, height, *lens = np.median([numbers_in(path) for path in lenses[:: len(lenses) // 20 + 1]], axis=0)
     return Capture(
         Stills(colors),
-        _poses_at(np.array([_time(path) for path in colors]), folder / _TRAJECTORY),
-        Intrinsics.of([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], (width, height)),
+        _poses_at(np.array([_time(path) for path in colors]), mark),
+        Intrinsics.pinhole(*[*lens, width, height]),
         depths=[folder / "lowres_depth" / path.name for path in colors],
         confidences=[folder / "confidence" / path.name for path in colors],
         up=Z_UP,
