@@ -13,12 +13,13 @@ from spatioroute.mapping.boxes import overlap
 from spatioroute.mapping.names import Match, canonical, match
 from spatioroute.mapping.objects import Object, ObjectMap
 from spatioroute.mapping.priors import Priors
+from spatioroute.mapping.roomplan import is_roomplan, objects_in
 
 MAX_OBJECTS = 2000
 
 _FROM_ANYONE = ("name", "min", "max", "confidence", "rgb", "frames")
 _BY_ID = 'Give the maps by id: {"SCENE": [...]}.'
-_METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 _FAINT = 0.15  # An object with a lower score is left out.
 _PADDING = 0.03  # Metres around each box, so that flat ones have a volume to compare.
 _SAME_BOX, _SAME_BOX_OF_ANY_NAME = 0.4, 0.7  # The IoU above which a box repeats a surer one.
@@ -63,6 +64,11 @@ class SuppliedMaps:
 def read_maps(path: Path) -> ObjectMap | dict[str, ObjectMap]:
     """One scene's map is a list of objects, alone or under "objects". An object of maps holds many, by scene id."""
     given = _lowered(read_json(path), only="objects")
+    if is_roomplan(given):
+        try:
+            return ObjectMap(objects_in(given), path.name)
+        except (KeyError, TypeError, ValueError, StopIteration) as error:
+            raise SpatioRouteError(f"{path} is a RoomPlan file that cannot be read: {error!r}.") from error
     if isinstance(given, dict) and "objects" not in given:
         return {scene: _parse(rows, path, f"{path}, {scene}") for scene, rows in given.items()}
     room = _parse(given, path, str(path))
@@ -77,15 +83,15 @@ def _parse(given: Any, path: Path, where: str) -> ObjectMap:
         raise SpatioRouteError(f'{where}: a map is a list of {{"name", "min", "max"}} objects.')
     if len(rows) > MAX_OBJECTS:
         raise SpatioRouteError(f"{where}: a map may hold at most {MAX_OBJECTS:,} objects.")
-    if unit not in _METRES_IN:
-        raise SpatioRouteError(f"{where}: the units must be one of {', '.join(_METRES_IN)}.")
+    if unit not in METRES_IN:
+        raise SpatioRouteError(f"{where}: the units must be one of {', '.join(METRES_IN)}.")
     objects = []
     for number, row in enumerate(rows, 1):
         try:
             found = Object.model_validate(_fields(_lowered(row)))
         except ValidationError as error:
             raise SpatioRouteError(f"{where}, object {number}: {explain(error)}.") from error
-        corners = {end: tuple(_METRES_IN[unit] * value for value in getattr(found, end)) for end in ("min", "max")}
+        corners = {end: tuple(METRES_IN[unit] * value for value in getattr(found, end)) for end in ("min", "max")}
         objects.append(found.model_copy(update=corners))
     room = ObjectMap(_cleaned(objects), path.name)
     if objects and (fault := _frame_fault(room)):

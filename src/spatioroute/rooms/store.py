@@ -45,6 +45,9 @@ class RoomStore:
             scene = scene.snapshot()
         elif scene is None and (path := self.path(name, confined)):
             key = ("scene", path.absolute(), library.stamp(path))
+            if path.suffix.lower() == ".json" and path.name != "transforms.json":  # It is only a map.
+                maps = self._models.cache.get(key, lambda: SuppliedMaps(path))
+                return Room(str(path), None, maps, self._models, self._corrections(name, path))
             scene = self._models.cache.get(key, lambda: Scene(path, name=name))
         return Room(name, scene, self.supplied, self._models, self._corrections(name, path))
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image, ImageDraw
 
-from spatioroute.mapping.floor.plan import Cell, FloorPlan
+from spatioroute.mapping.floor.plan import Cell, FloorPlan, Mask
 from spatioroute.mapping.names import STRUCTURE, kinds
 from spatioroute.scenes.cameras import Floats
 
@@ -13,14 +14,16 @@ _STEP_OVER, _HEAD = 0.15, 1.5  # Metres above the floor, between which a thing i
 _DOOR_DEPTH = 0.2  # Metres to either side of a door's box, through which its wall is cut.
 
 
-def boxed_plan(names: Sequence[str], outlines: Floats, rises: Floats) -> FloorPlan:
+def boxed_plan(
+    names: Sequence[str], outlines: Floats, rises: Floats, polygons: Sequence[Sequence[tuple[float, float]]]
+) -> FloorPlan:
     """`outlines` are (objects, 4, 2), and `rises` (objects, 2): each one's foot and top above the floor."""
     plan = FloorPlan.around(outlines.reshape(-1, 2) if len(names) else np.zeros((1, 2)))
     sides = np.linalg.norm(outlines[:, [1, 3]] - outlines[:, :1], axis=2)
     walls = [number for number, name in enumerate(names) if name == "wall"]
     doors = [number for number, name in enumerate(names) if name in ("door", "doorframe") or "door" in kinds(name)]
     for number in (number for number, name in enumerate(names) if name == "floor"):
-        plan.cells[plan.covered(outlines[number])] = Cell.FREE
+        plan.cells[_inside(plan, polygons[number]) if polygons[number] else plan.covered(outlines[number])] = Cell.FREE
     for number, (name, (foot, top)) in enumerate(zip(names, rises, strict=True)):
         # The box of a wall that runs at an angle, or round a corner, does not say where in it the wall is.
         if (name == "wall" or name not in STRUCTURE) and number not in doors and foot < _HEAD and top > _STEP_OVER:
@@ -32,6 +35,12 @@ def boxed_plan(names: Sequence[str], outlines: Floats, rises: Floats) -> FloorPl
         opening = _deepened(outlines[number], sides[number])
         plan.cells[plan.covered(opening, -plan.step) & (plan.cells == Cell.WALL)] = Cell.FREE
     return plan
+
+
+def _inside(plan: FloorPlan, polygon: Sequence[tuple[float, float]]) -> Mask:
+    canvas = Image.new("1", plan.cells.shape)
+    ImageDraw.Draw(canvas).polygon(np.transpose(plan.index(np.array(polygon))).ravel().tolist(), fill=1)
+    return np.asarray(canvas).T
 
 
 def _deepened(outline: Floats, sides: Floats) -> Floats:

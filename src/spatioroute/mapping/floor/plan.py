@@ -1,6 +1,6 @@
 """A room from above, as a grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
@@ -81,6 +81,11 @@ class FloorPlan:
         halves = np.abs((outline[0] - outline.mean(axis=0)) @ axes.T)
         mask[window] = (np.abs((self.centres[window] - outline.mean(axis=0)) @ axes.T) <= halves + margin).all(axis=2)
         return mask
+
+    def scaled(self, factor: float) -> "FloorPlan":
+        return replace(
+            self, origin=self.origin * factor, step=self.step * factor, height=self.height and self.height * factor
+        )
 
     def picture(self) -> NDArray[np.uint8]:
         """(rows, columns, 3), with +y at the top."""
