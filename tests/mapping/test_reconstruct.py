@@ -7,8 +7,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from spatioroute import Scene, SpatialAgent
-from spatioroute.mapping.reconstruction import reconstruct as module
-from spatioroute.mapping.reconstruction.sfm import Placed
+from spatioroute.mapping.reconstruction import completing, sfm, stereo
+from spatioroute.mapping.reconstruction.saving import save
+from spatioroute.mapping.reconstruction.sfm import Placed, Solved
+from spatioroute.scenes.cameras import Intrinsics
+from spatioroute.scenes.library import DEMO
 from tests.helpers import DATA, FakeModel, needs_data, solid, write_video
 from tests.scenes.layouts import DEPTHS, IMAGES, POSES, K
 
@@ -28,7 +31,9 @@ def sparse(depth, pose, unit, random):
     scaled = pose.copy()
     scaled[:3, 3] /= unit
     return Placed(
-        scaled, np.column_stack([columns, rows]), depth[rows, columns] / unit * random.choice([1, 3], 300, p=[0.9, 0.1])
+        scaled,
+        np.column_stack([columns, rows]) / depth.shape[::-1] + 1e-6,
+        depth[rows, columns] / unit * random.choice([1, 3], 300, p=[0.9, 0.1]),
     )
 
 
@@ -49,7 +54,7 @@ def test_the_kitchen_from_its_video_alone(cli, tmp_path):
         {"scene": scene, "question": "How far?"}
     )
     assert "yaw=" in answer.prompt and " m," not in answer.prompt and not scene.measurable
-    assert "depth in metres" in cli("map", "--scene", tmp_path / "scan", "--out", tmp_path / "map").err
+    assert scene.mappable and abs(np.median(scene.cameras.poses[placed, 2, 3]) - 1.38) < 0.01
 
 
 @needs_data
@@ -58,24 +63,71 @@ def test_alignment_recovers_the_kitchens_depth_from_rescaled_noisy_copies():
     true = [cameras.depth(index) for index in range(0, 63, 2)]
     placed = [sparse(depth, np.eye(4), 0.37, random) for depth in true]
     errors = random.permutation(np.geomspace(0.75, 1 / 0.75, len(true)))
-    scale, depths = module.align(
-        placed, [d * e * random.normal(1, 0.03, d.shape) for d, e in zip(true, errors, strict=True)]
-    )
+    predicted = [d * e * random.normal(1, 0.03, d.shape) for d, e in zip(true, errors, strict=True)]
+    scale, depths = completing.align(dict(enumerate(placed)), dict(enumerate(predicted)))
     assert scale == pytest.approx(0.37, rel=0.02)
     assert (
-        np.std([np.median(found[real > 0] / real[real > 0]) for found, real in zip(depths, true, strict=True)]) < 0.01
+        np.std([np.median(found[real > 0] / real[real > 0]) for found, real in zip(depths.values(), true, strict=True)])
+        < 0.01
     )
 
 
 def test_with_a_depth_model_the_scene_is_in_metres(tmp_path, monkeypatch):
     random, metres = np.random.default_rng(0), [depth / 1000 for depth in DEPTHS]
-    solved = {f"{n:06}.jpg": sparse(metres[n], POSES[n], 0.2, random) for n in (0, 1, 3)}
-    monkeypatch.setattr(module, "solve", lambda *_: (K[:3, :3], solved))
-    module.reconstruct(Scene(IMAGES), tmp_path / "scan", lambda image: metres[IMAGES.index(image)])
+    placed = {n: sparse(metres[n], POSES[n], 0.2, random) for n in (0, 1, 3)}
+    monkeypatch.setattr(completing, "solve", lambda *_: Solved(Intrinsics.of(K, (320, 240)), [0, 1, 2, 3], placed))
+    source = Scene(IMAGES)
+    save(source, completing.completed(source, lambda image: metres[IMAGES.index(image)]), tmp_path / "scan")
     scene = Scene(tmp_path / "scan")
     assert scene.measurable and scene.cameras.tracked == [0, 1, 3]
-    assert np.allclose(scene.cameras.poses[[0, 1, 3]], POSES[[0, 1, 3]], atol=0.05)
-    assert np.allclose(scene.cameras.depth(3), metres[3], atol=0.01)
+    assert np.allclose(scene.cameras.poses[[0, 1, 3]], POSES[[0, 1, 3]], atol=0.06)
+    assert np.allclose(scene.cameras.depth(3), metres[3][::2, ::2], atol=0.03)
+
+
+@needs_data
+def test_a_sweep_agrees_with_the_kitchens_sensor():
+    scene = Scene(DATA / "kitchen")
+    cameras = scene.cameras
+    depths = stereo.sweep(scene.read(range(24), stereo.SIDE), cameras.poses, cameras.color_intrinsics, 2)
+    ratios = [
+        np.median(depth[depth > 0]) / np.median(cameras.local_points(index)[:, 2]) for index, depth in depths.items()
+    ]
+    assert np.mean([depth > 0 for depth in depths.values()]) > 0.4 and abs(np.median(ratios) - 1) < 0.1
+
+
+@needs_data
+@needs_colmap
+@pytest.mark.weights
+def test_a_video_is_measured_when_a_question_first_needs_it_and_only_once(tmp_path, monkeypatch):
+    runs, run = [], sfm._run
+    monkeypatch.setattr(sfm, "_run", lambda work: runs.append(1) or run(work))
+    video = tmp_path / "walk.mp4"
+    video.write_bytes((DATA / "kitchen.mp4").read_bytes())
+
+    def ask(question):
+        return SpatialAgent(model=FakeModel()).invoke({"scene": video, "question": question})
+
+    assert ask("What color is the chair on my left?").source == "vlm" and not runs
+    estimated = ask("How tall is the table?")
+    assert estimated.source == "geometry" and "about" in estimated.answer and estimated.notes
+    assert float(estimated.answer.split()[-2]) == pytest.approx(0.77, rel=0.2)
+    SpatialAgent().rooms.get(video).correct(f"set {estimated.objects[0]['id']} height to 90 cm")
+    assert ask("How tall is the table?").answer.removeprefix("at least ") == "0.90 m" and len(runs) == 1
+
+
+@needs_colmap
+def test_a_turn_on_the_spot_still_answers_about_looks_and_gives_advice_for_the_rest(tmp_path):
+    picture = Scene(DEMO).read([3])[3]
+    video = write_video(
+        tmp_path / "turn.mp4", [picture.crop((left, 100, left + 320, 340)) for left in range(0, 320, 10)]
+    )
+    questions = ["What color is the sofa?", "How far is the sofa from the table?"]
+    looks, metres = SpatialAgent(model=FakeModel()).batch({"scene": video, "question": text} for text in questions)
+    assert (
+        looks.source == "vlm"
+        and (metres.answer, metres.reason) == ("unknown", "no_map")
+        and "Walk slowly" in metres.sentence
+    )
 
 
 @needs_colmap

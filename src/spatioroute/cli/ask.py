@@ -55,7 +55,7 @@ def ask(
         outputs.check(*filter(None, [show]))
         session = _Session(agent, context, as_json, show, outputs)
         if show and room and not room.can_measure:
-            raise SpatioRouteError(f"--show draws on a map, and {scene} has no depth in metres. Supply --objects.")
+            raise SpatioRouteError(f"--show draws on a map, and {scene} cannot be mapped. Supply --objects.")
         answer = None if question is None else agent.invoke(context | {"question": question})
     if answer:
         session.show(answer)

@@ -57,7 +57,7 @@ def reconstruct(
     video: Annotated[Path, typer.Argument(help="A walk through the room.")],
     out: Out,
     frames: Annotated[
-        int | None, typer.Option(min=5, max=1000, help="How many to place.  [default: 60 to 200, by length]")
+        int | None, typer.Option(min=5, max=1000, help="How many to place.  [default: up to 420, by motion]")
     ] = None,
     depth_model: Annotated[
         str | None,
@@ -66,13 +66,13 @@ def reconstruct(
     as_json: Json = False,
 ) -> None:
     """Turn a video into a posed scene that every other command reads."""
-    from spatioroute.mapping.reconstruction import reconstruct as reconstruction
-    from spatioroute.mapping.reconstruction.sfm import require_colmap
+    from spatioroute.mapping.reconstruction.completing import completed
+    from spatioroute.mapping.reconstruction.saving import require_unused, save
     from spatioroute.models.runtime.hub import revision
     from spatioroute.models.settings import DEPTH_MODEL
     from spatioroute.scenes.scene import Scene
 
-    require_colmap()
+    require_unused(out)
     with progress():
         source, estimator = Scene(video), None
         try:
@@ -84,9 +84,11 @@ def reconstruct(
         except SetupError as error:
             if depth_model:
                 raise
-            log.warning("%s Going on without depth.", error)
-        record = reconstruction.reconstruct(source, out, estimator, frames)
-    scale = "in metres" if record["metric"] else "with no scale: good for keyframes and poses, but not for measuring"
+            log.warning("%s Depth will come from the frames themselves.", error)
+        record = save(source, completed(source, estimator, frames), out)
+    for remark in record["notes"]:
+        note(f"Note: {remark}")
+    scale = "in metres" if record["metric"] else "at an estimated scale"
     print_json(record, indent=None) if as_json else say(
         f"Placed {record['placed']} of {len(record['frames'])} frames in {out}, {scale}."
     )
@@ -102,7 +104,7 @@ def draw(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Map a posed scene's objects, and draw the plan."""
+    """Map a scene's objects, and draw the plan."""
     from spatioroute import SpatialAgent
     from spatioroute.mapping.drawing import draw_map
 

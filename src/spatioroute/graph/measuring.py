@@ -7,6 +7,7 @@ from spatioroute.graph.state import Asked, Finding
 from spatioroute.language.reader import Reading, read_question
 from spatioroute.language.situation import read_situation
 from spatioroute.mapping.objects import ObjectMap, Pose
+from spatioroute.mapping.reconstruction.sfm import ReconstructionError
 from spatioroute.prompts.extract import UNKNOWN, choose
 from spatioroute.reasoning.query import Kind, Query, Stance, Thing
 from spatioroute.reasoning.solve import Solution, best_guess, evidence_of, facing, pick, solve
@@ -21,7 +22,8 @@ _DOUBT = 0.6  # Above this share of a situation unused, the asker is not placed.
 _VLM_SEEING, _VLM_BLIND = 0.3, 0.1
 _LOOKS = (Kind.COLOR, Kind.SHAPE)
 _SEEKING = (Kind.WHERE, Kind.LANDMARK, Kind.EXISTS)
-_NO_MAP = "I have no map of this scene: that needs depth and camera poses."
+_ESTIMATED = "The scale is estimated. A correction with one length that you know fixes it."
+_NO_MAP = "I have no map of this scene: that needs a video of a walk through it, or a scan."
 _NOT_UNDERSTOOD = "I did not understand that well enough to measure it."
 
 
@@ -41,7 +43,10 @@ class _Attempt:
 def measure(room: Room, asked: Asked, guess: bool) -> tuple[Finding, Sequence[str]]:
     """A finding with no `source` is left for the VLM to complete. A measured one comes with the map's notes."""
     finding = _measure(room, asked, guess)
-    return finding, room.map().notes if finding.get("source") == "geometry" else ()
+    if finding.get("source") != "geometry":
+        return finding, ()
+    mapped = room.map()
+    return finding, [*mapped.notes, *([_ESTIMATED] if mapped.estimated and "about" in finding["text"] else [])]
 
 
 def _measure(room: Room, asked: Asked, guess: bool) -> Finding:
@@ -74,7 +79,10 @@ def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[F
         return {}, _Attempt(None, "no_map", _NO_MAP)
     if reading.loose and not guess:
         return {}, _Attempt(None, "not_understood", _NOT_UNDERSTOOD)
-    mapped, asker = _on_map(room, asked, reading, [thing for query in reading.queries for thing in query.parts()])
+    try:
+        mapped, asker = _on_map(room, asked, reading, [thing for query in reading.queries for thing in query.parts()])
+    except ReconstructionError as error:
+        return {}, _Attempt(None, "no_map", f"I could not map this scene. {error}")
     attempts = [_attempt(mapped, query, asker, reading.loose, guess) for query in reading.queries]
     if (first := attempts[0]).solution is None:
         return {}, first
@@ -90,7 +98,7 @@ def _is_for_the_eyes(room: Room, query: Query) -> bool:
 
 def _in_focus(room: Room, asked: Asked, reading: Reading) -> Finding:
     """For "what color is the chair on my left?", that chair, whose best view the VLM is then shown."""
-    if not (reading.focus and reading.focus.singled_out and room.can_measure):
+    if not (reading.focus and reading.focus.singled_out and room.can_measure) or room.needs_reconstruction:
         return {}
     mapped, asker = _on_map(room, asked, reading, reading.focus.parts())
     if (picked := pick(mapped, reading.focus, asker)) is None:

@@ -5,7 +5,6 @@ An object is named by its id, or by its name and a place. A place still means th
 
 import logging
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,26 +14,30 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text, write_atomically
 from spatioroute.mapping.names import Match, canonical
 from spatioroute.mapping.objects import Object, ObjectMap, numbered
+from spatioroute.mapping.supplied import METRES_IN
 
 log = logging.getLogger(__name__)
 
 SUFFIX = ".corrections.txt"
 MAX_LINES, _MAX_LINE = 2000, 300
 _NEAR = 0.5  # Metres from an object, within which a place means it.
+_MOST_STRETCH = 4  # A robot's low camera is taken for a person's, so an estimated scale may be far out.
 _NUMBER = r"[-+]?\d{1,6}(?:\.\d+)?"
-_PLACE = rf" at \(?(?P<x>{_NUMBER}),? (?P<y>{_NUMBER})\)?"
+_PLACE = rf"(?P<place> at \(?(?P<x>{_NUMBER}),? (?P<y>{_NUMBER})\)?)"
 _SIZE = rf" size (?P<size>{_NUMBER}(?:(?:,| x)? {_NUMBER}){{2}})(?: above (?P<rise>{_NUMBER}))?"
+_UNITS = "|".join(METRES_IN)
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
         rf"(?P<verb>rename|nickname) (?P<name>.+?)(?:{_PLACE})? (?:to|as) (?P<new>.+)",
+        rf"(?P<verb>set) (?P<name>.+?)(?:{_PLACE})? (?P<side>height|length) to (?P<new>{_NUMBER}) ?(?P<unit>{_UNITS})",
         rf"(?P<verb>remove) (?P<name>.+?)(?:{_PLACE})?",
         rf"(?P<verb>add) (?P<name>.+?){_PLACE}{_SIZE}",
     )
 ]
 USAGE = (
-    '"rename toilet 2 to trash can", "remove door at 1.5, 2", "nickname door 1 as front door" or '
-    '"add piano at 1, 2 size 1.5, 0.6, 1.2"'
+    '"rename toilet 2 to trash can", "remove door at 1.5, 2", "nickname door 1 as front door", '
+    '"add piano at 1, 2 size 1.5, 0.6, 1.2" or "set table height to 75 cm"'
 )
 
 
@@ -44,7 +47,7 @@ def corrected(room: ObjectMap, text: str, source: str) -> ObjectMap:
     for number, line in enumerate(lines, 1):
         if line.strip() and not line.lstrip().startswith("#"):
             try:
-                room = room.with_objects(_applied(room, _parsed(line), f"{source}, line {number}"))
+                room = _applied(room, _parsed(line), f"{source}, line {number}")
             except SpatioRouteError as error:
                 raise SpatioRouteError(f"{source}, line {number}: {error}") from error
     return room
@@ -64,8 +67,7 @@ def append(file: Path, room: ObjectMap, line: str, by_place: bool = True) -> str
             raise SpatioRouteError(_missing(room, parts))
         x, y, _ = room.centres[number]
         target = f"{room.names[number]} at {x:z.2f}, {y:z.2f}" if by_place else room.ids[number]
-        ending = {"rename": " to {}", "nickname": " as {}", "remove": ""}[verb := parts["verb"].lower()]
-        line = f"{verb} {target}{ending.format(parts.groupdict().get('new'))}"
+        line = f"{parts['verb'].lower()} {target}{parts.string[max(parts.end('name'), parts.end('place')) :]}"
     _applied(room, _parsed(line), str(file))
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_name(f".{file.name}.lock")):
@@ -87,13 +89,13 @@ def _parsed(line: str) -> re.Match[str]:
     return parts
 
 
-def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> Sequence[Object]:
+def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> ObjectMap:
     objects, verb = (
         [o.model_copy(update={"id": own}) for o, own in zip(room.objects, room.ids, strict=True)],
         parts["verb"].lower(),
     )
     if verb == "add":
-        return _with_added(room, objects, parts)
+        return room.with_objects(_with_added(room, objects, parts))
     new = re.sub(r"(?i)^(?:the|an?|my) ", "", parts.groupdict().get("new") or "")
     if (number := _target(room, parts)) is None:
         if parts["x"] is None and parts["name"].lower() not in room.retired:
@@ -101,13 +103,25 @@ def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> Sequence[Obje
         # A new mapping may have put it right itself.
         if not (verb == "rename" and _nearest(room, room.named(new), parts) is not None):
             log.warning("%s is not used. %s", where, _missing(room, parts))
-        return objects
+        return room
+    if verb == "set":
+        return _to_scale(room, room.objects[number], parts)
     if verb == "remove":
-        return objects[:number] + objects[number + 1 :]
+        return room.with_objects(objects[:number] + objects[number + 1 :])
     own = objects[number]
     changes = {"name": new, "id": None} if verb == "rename" else {"nicknames": (*own.nicknames, new)}
     objects[number] = own.model_copy(update=changes | {"confidence": 1.0})
-    return numbered(objects, room.retired)
+    return room.with_objects(numbered(objects, room.retired))
+
+
+def _to_scale(room: ObjectMap, found: Object, parts: re.Match[str]) -> ObjectMap:
+    if not room.estimated:
+        raise SpatioRouteError("The map's scale is known already.")
+    mapped = found.sides[2] if parts["side"].lower() == "height" else found.sides[:2].max()
+    factor = float(parts["new"]) * METRES_IN[parts["unit"].lower()] / max(float(mapped), 1e-3)
+    if not 1 / _MOST_STRETCH < factor < _MOST_STRETCH:
+        raise SpatioRouteError(f"It is about {mapped:.2f} m on the map. Is that the right object, and the right unit?")
+    return room.scaled(factor)
 
 
 def _with_added(room: ObjectMap, objects: list[Object], parts: re.Match[str]) -> list[Object]:

@@ -12,6 +12,7 @@ from spatioroute.cache import ARRAYS, Arrays, Cache, digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.objects import Object, ObjectMap, numbered
+from spatioroute.mapping.reconstruction.scale import by_furniture
 from spatioroute.mapping.requested import further_names, joined
 from spatioroute.models.vision.detector import Detector
 from spatioroute.scenes.cameras import distinct_views
@@ -33,8 +34,10 @@ def detected_map(scene: Scene, detector: Detector, cache: Cache, wanted: Iterabl
     def search(name: str | None) -> Arrays:
         mapper = cache.get(("mapper", scene.version, detector.identity), partial(_mapped, scene, detector))
         objects = list(mapper.objects(name).values())
-        record = json.dumps({"objects": [found.model_dump() for found in objects], "notes": scene.notes})
-        return {"record": np.frombuffer(record.encode(), np.uint8)} | ({} if name else mapper.plan(objects).arrays())
+        factor = 1.0 if scene.measurable else by_furniture(list(mapper.objects().values()))
+        rows = [found.scaled(factor, estimated=not scene.measurable).model_dump() for found in objects]
+        record = np.frombuffer(json.dumps({"objects": rows, "notes": scene.notes}).encode(), np.uint8)
+        return {"record": record} | ({} if name else mapper.plan(objects).scaled(factor).arrays())
 
     def stored(name: str | None) -> Arrays:
         key = ("objects", METHOD, detector.identity, scene.stamp or scene.version, name)

@@ -39,6 +39,8 @@ class Object(BaseModel):
     size: tuple[float, float, float] | None = None  # What was seen of it, along its own axes,
     yaw: float = 0  # which are turned this many degrees anticlockwise from the map's.
     partial: bool = False  # Only a part of it was seen.
+    estimated: bool = False  # The scale of its map is only an estimate.
+    polygon: tuple[tuple[float, float], ...] = ()  # Of a floor that is no rectangle.
 
     @property
     def chance(self) -> float:
@@ -58,6 +60,11 @@ class Object(BaseModel):
         cos, sin = np.cos(np.radians(self.yaw)), np.sin(np.radians(self.yaw))
         corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * self.sides[:2] / 2
         return np.asarray(corners @ [[cos, sin], [-sin, cos]] + np.add(self.min, self.max)[:2] / 2)
+
+    def scaled(self, factor: float, estimated: bool) -> "Object":
+        lengths = {key: value for key in ("min", "max", "size") if (value := getattr(self, key))}
+        changes = {key: tuple(round(factor * length, 3) for length in value) for key, value in lengths.items()}
+        return self.model_copy(update={**changes, "estimated": estimated})
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -88,6 +95,7 @@ class ObjectMap:
         retired: Collection[str] = (),
     ) -> None:
         self._plan, self.notes, self.retired = plan, notes, retired
+        self.estimated = any(found.estimated for found in objects)
         self.objects, self.origin = tuple(objects), origin  # The origin is a detector or a file.
         self.low = np.array([found.min for found in objects]).reshape(-1, 3)
         self.high = np.array([found.max for found in objects]).reshape(-1, 3)
@@ -97,6 +105,12 @@ class ObjectMap:
 
     def with_objects(self, objects: Sequence[Object]) -> "ObjectMap":
         return ObjectMap(objects, self.origin, self._plan, self.notes, self.retired)
+
+    def scaled(self, factor: float) -> "ObjectMap":
+        """To a scale that is known."""
+        objects = [found.scaled(factor, estimated=False) for found in self.objects]
+        plan = (lambda: self.plan.scaled(factor)) if self.scanned else None
+        return ObjectMap(objects, self.origin, plan, self.notes, self.retired)
 
     @property
     def scanned(self) -> bool:
@@ -108,7 +122,8 @@ class ObjectMap:
         if self._plan:
             return self._plan()
         outlines = np.reshape([found.outline for found in self.objects], (-1, 4, 2))
-        return boxed_plan(self.names, outlines, np.column_stack([self.low[:, 2], self.high[:, 2]]) - self.floor)
+        rises = np.column_stack([self.low[:, 2], self.high[:, 2]]) - self.floor
+        return boxed_plan(self.names, outlines, rises, [found.polygon for found in self.objects])
 
     @cached_property
     def things(self) -> list[int]:

@@ -54,6 +54,12 @@ class Priors:
         likelier = (standing > 0) & (np.minimum(as_seen, 1) <= standing)
         return np.asarray((always | likelier) & (self.usual(30)[:, 3] < _ON_FLOOR))
 
+    def tops(self) -> tuple[Floats, Floats]:
+        """For each name, the log of how high it usually reaches above the floor, and how much that varies."""
+        logs = np.log(np.exp(self._samples[..., 2]) - _PADDING + self._samples[..., 3] + 1e-3)
+        low, middle, high = np.percentile(logs, [16, 50, 84], axis=1)
+        return middle, np.where(self.known, (high - low) / 2, np.inf)
+
     def usual(self, percentile: float) -> Floats:
         """(names, 4): length, depth, height and rise, in metres. NaN where they are not known."""
         if percentile not in self._usual:

@@ -23,6 +23,7 @@ CALIBRATED = (
     *(Kind.COLOR, Kind.SHAPE, Kind.CLEAR, Kind.CLOCK),
 )
 _FITS = 0.5
+_LENGTH = re.compile(r"(?<!about )(?<! x )(?<! by )(?<![\d.])\d[\d.]* (?:[cm]?m|ft|in|steps|square)\b")
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,9 @@ def solve(room: ObjectMap, query: Query, asker: Stance | Pose | None = None, loo
     view = viewpoint(room, asker, query.turn)
     verdict = RULES[query.kind](view, query)
     verdict = replace(verdict, sentence=re.sub(r"\btv(?=s?\b)", "TV", verdict.sentence))
+    if room.estimated:
+        answer, said = (_LENGTH.sub(r"about \g<0>", text) for text in (verdict.answer, verdict.sentence))
+        verdict = replace(verdict, answer=answer, sentence=said)
     doubt, chance = view.used.doubt if view.used else 0, float(np.clip(verdict.chance, 0.02, 0.98))
     odds = np.log(chance / (1 - chance))
     sureness = view.used.likeliest(view.weights)[1] if view.used else 1
@@ -127,4 +131,4 @@ def evidence_of(room: ObjectMap, number: int, pose: Pose | None) -> str:
         if round(bearing)
         else "straight ahead"
     )
-    return f"{label}: {gap:.1f} m away, {side}"
+    return f"{label}: {'about ' * room.estimated}{gap:.1f} m away, {side}"

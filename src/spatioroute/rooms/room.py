@@ -16,6 +16,7 @@ from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
 from spatioroute.mapping.names import STRUCTURE, VOCABULARY, Match, canonical, match
 from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.reconstruction.cached import may_be_measured, measurable
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.scenes.frames import Frame
@@ -51,7 +52,11 @@ class Room:
 
     @property
     def can_measure(self) -> bool:
-        return self.supplied is not None or (self.scene is not None and self.scene.measurable)
+        return self.supplied is not None or (self.scene is not None and may_be_measured(self.scene))
+
+    @property
+    def needs_reconstruction(self) -> bool:
+        return self.supplied is None and self.scene is not None and not self.scene.mappable
 
     def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
         """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""
@@ -72,13 +77,10 @@ class Room:
     def _uncorrected(self, mentioned: Iterable[str], find: Iterable[str]) -> ObjectMap:
         if self.supplied:
             return self.supplied.of(self.name)
-        if self.scene is None or not self.scene.measurable:
-            raise SpatioRouteError(
-                f"{self.name} has no poses with depth in metres, so it cannot be mapped. "
-                "Run `reconstruct` with a depth model, or supply --objects."
-            )
+        if self.scene is None or not self.can_measure:
+            raise SpatioRouteError(f"{self.name} cannot be mapped. That needs a walk through the room, or --objects.")
         wanted = [*find, *(word for word in map(canonical, mentioned) if _is_plain(word))]
-        return detected_map(self.scene, self.models.detector, self.models.cache, wanted)
+        return detected_map(measurable(self.scene, self.models.cache), self.models.detector, self.models.cache, wanted)
 
     def keyframes(self, how: Selection) -> Keyframes:
         if (scene := self.scene) is None:

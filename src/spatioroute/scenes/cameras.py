@@ -34,6 +34,15 @@ class Intrinsics:
         width, height = size
         return cls((k[0, 0] / width, k[1, 1] / height), (k[0, 2] / width, k[1, 2] / height))
 
+    @classmethod
+    def pinhole(cls, fx: float, fy: float, cx: float, cy: float, width: float, height: float) -> "Intrinsics":
+        return cls.of(np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), (width, height))
+
+    def matrix(self, size: Sequence[float]) -> Floats:
+        """3x3, in the pixels of an image of this size."""
+        (fx, fy), (cx, cy) = np.multiply(self.focal, size), np.multiply(self.centre, size)
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+
     def centred(self) -> "Intrinsics":
         """As it would be if it had been given for an image of another size, with its centre in the middle."""
         return Intrinsics((self.focal[0] / self.centre[0] / 2, self.focal[1] / self.centre[1] / 2), (0.5, 0.5))
@@ -61,9 +70,10 @@ class Cameras:
     color_intrinsics: Intrinsics
     depth_intrinsics: Intrinsics
     depth: Callable[[int], Floats | None]  # Metres, with 0 for no reading. None if the frame has no depth.
-    metric: bool = True  # False for a reconstruction with no scale.
+    metric: bool = True  # False if its scale is unknown, or only estimated.
     up: Sequence[float] | None = None  # The world's up direction, if the source states it.
     checked: bool = False  # Whether all of the above is known to hold. Until then it is only what the source says.
+    swept: bool = False  # Its depth comes from comparing its pictures, and is rougher than a sensor's.
 
     @cached_property
     def tracked(self) -> list[int]:
@@ -114,6 +124,18 @@ def distinct_views(cameras: Cameras, apart: float = NEW_VIEW) -> list[int]:
         chosen.append(cameras.tracked[fresh[0]])
         gaps = np.minimum(gaps, np.linalg.norm(views - views[fresh[0]], axis=1))
     return distinct_views(cameras, apart / 2) if len(chosen) < _FEW_VIEWS and apart > NEW_VIEW / 8 else chosen
+
+
+def pose_matrices(positions: Floats, quaternions: Floats) -> Floats:
+    """(poses, 4, 4), from positions and x, y, z, w quaternions. One that is not finite, or all zero, is lost."""
+    from scipy.spatial.transform import Rotation  # Slow to import.
+
+    poses, known = np.full((len(positions), 4, 4), np.nan), np.linalg.norm(quaternions, axis=1) > 0
+    known &= np.isfinite(quaternions).all(axis=1)
+    if known.any():
+        poses[known] = np.eye(4)
+        poses[known, :3, :3], poses[known, :3, 3] = Rotation.from_quat(quaternions[known]).as_matrix(), positions[known]
+    return poses
 
 
 def checked_poses(poses: ArrayLike) -> Floats:

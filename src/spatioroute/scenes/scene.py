@@ -1,5 +1,6 @@
 """A room's frames, with camera poses and depth where they exist."""
 
+import copy
 import threading
 import uuid
 from collections.abc import Callable, Sequence
@@ -72,8 +73,24 @@ class Scene:
 
     @property
     def measurable(self) -> bool:
-        """Whether it has poses and depth in metres, which an object map needs."""
+        """Whether it has poses and depth in metres."""
         return self._stated is not None and self._stated.metric and self._stated.has_depth
+
+    @property
+    def posed(self) -> bool:
+        return self._stated is not None
+
+    @property
+    def mappable(self) -> bool:
+        """Whether it can be mapped as it is, if only at an estimated scale."""
+        return self.measurable or (self._stated is not None and self._stated.swept)
+
+    def with_cameras(self, cameras: Cameras, notes: list[str]) -> "Scene":
+        """The same frames, with poses and depth that were worked out for them."""
+        other = copy.copy(self)
+        other._stated = other._checked = cameras
+        other.version, other.notes = uuid.uuid4().hex, notes
+        return other
 
     @property
     def cameras(self) -> Cameras | None:

@@ -1,22 +1,29 @@
 """Camera poses and sparse points from images alone, by pycolmap."""
 
-import logging
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from spatioroute.errors import SetupError, SpatioRouteError
-from spatioroute.scenes.cameras import Floats
+from spatioroute.errors import SpatioRouteError
+from spatioroute.progress import Progress
+from spatioroute.scenes.cameras import Floats, Intrinsics
+from spatioroute.scenes.frames import FramesLostError
+from spatioroute.scenes.scene import Scene
+from spatioroute.threads import check_cancelled
 
-log = logging.getLogger(__name__)
-
-_LEAST_SHARE = 0.5  # Of the frames, that must be placed.
-_LEAST_FRAMES = 5
-_LEAST_PARALLAX = 0.1  # The path's extent, over the scene's depth.
+SIDE = 640
+LEAST_FRAMES = 5
+_CANDIDATES, _FRAMES = 640, 320  # The most frames that are looked at, and that are placed at first.
+_MOTION = 0.35  # How far two chosen frames should differ, in standard deviations of their thumbnails.
+_READ_TOGETHER = 60
+_LEAST_SHARE = 0.25  # Of the frames, that must be placed.
+_LEAST_PARALLAX = 0.15  # The path's extent, over the scene's depth.
 _PARTS = ("pose", "pixels", "depths")
 ADVICE = (
     "Walk slowly through the room, and do not turn on the spot. Keep furniture in view, not bare walls; "
@@ -24,42 +31,114 @@ ADVICE = (
 )
 
 
+class ReconstructionError(SpatioRouteError):
+    """The frames do not allow it. Another try would end the same way."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause if cause.endswith(ADVICE) else f"{cause} {ADVICE}")
+
+
 @dataclass(frozen=True)
 class Placed:
     pose: Floats  # Camera to world, with no scale.
-    pixels: Floats  # (points, 2)
+    pixels: Floats  # (points, 2), as fractions of the image.
     depths: Floats  # (points,)
 
 
-def require_colmap() -> None:
-    if find_spec("pycolmap") is None:
-        raise SetupError(
-            'This needs the "reconstruct" extra, which has no build for Arm Linux. '
-            'In a clone of spatioroute-agent, run: pip install ".[reconstruct]"'
-        )
+@dataclass(frozen=True)
+class Solved:
+    lens: Intrinsics
+    tried: list[int]
+    placed: dict[int, Placed]
+
+    @property
+    def typical_depth(self) -> float:
+        return float(np.median(np.concatenate([frame.depths for frame in self.placed.values()])))
 
 
-def solve(images: Path, work: Path) -> tuple[Floats, dict[str, Placed]]:
-    """The intrinsics, and each frame that could be placed, by file name."""
-    require_colmap()
-    total, result = len(list(images.iterdir())), work / "solved.npz"
-    log.info("Placing %d frames", total)
-    # In a process of its own: on macOS, pycolmap and torch each bring an OpenMP runtime, and two of them abort.
-    run = subprocess.run([sys.executable, "-m", f"{__package__}.colmap", images, result], capture_output=True)
-    if run.returncode:
-        cause = run.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise SpatioRouteError(f"pycolmap failed: {cause or f'exit code {run.returncode}'}")
-    with np.load(result) as solved:
-        intrinsics = solved["intrinsics"]
-        placed = {str(name): Placed(*(solved[f"{name}/{part}"] for part in _PARTS)) for name in solved["names"]}
-    placed = {name: frame for name, frame in placed.items() if len(frame.depths) >= 10}
-    if len(placed) < max(_LEAST_FRAMES, _LEAST_SHARE * total):
-        raise SpatioRouteError(f"Only {len(placed)} of {total} frames could be placed. {ADVICE}")
+def has_colmap() -> bool:
+    return find_spec("pycolmap") is not None
+
+
+def solve(scene: Scene, count: int | None = None) -> Solved:
+    """Places `count` frames, or as many as the camera's motion calls for."""
+    with tempfile.TemporaryDirectory(prefix="spatioroute-") as folder:
+        try:
+            chosen, size = _write_frames(scene, Path(folder), count)
+        except FramesLostError:
+            chosen, size = _write_frames(scene, Path(folder), count)
+        if len(chosen) < LEAST_FRAMES:
+            raise ReconstructionError("There are too few frames that differ, so the camera's path cannot be found.")
+        _run(Path(folder))
+        with np.load(Path(folder, "solved.npz")) as solved:
+            matrix = solved["intrinsics"]
+            rows = {int(Path(name).stem): [solved[f"{name}/{part}"] for part in _PARTS] for name in solved["names"]}
+    placed = {
+        i: Placed(pose, pixels / size, depths)
+        for i, (pose, pixels, depths) in sorted(rows.items())
+        if len(depths) >= 10
+    }
+    if len(placed) < max(LEAST_FRAMES, _LEAST_SHARE * len(chosen)):
+        raise ReconstructionError(f"Only {len(placed)} of {len(chosen)} frames could be placed.")
+    result = Solved(Intrinsics.of(matrix, size), sorted({*chosen, *placed}), placed)
     extent = np.linalg.norm(np.ptp([frame.pose[:3, 3] for frame in placed.values()], axis=0))
-    if extent < _LEAST_PARALLAX * median_depth(placed):
-        raise SpatioRouteError(f"The camera hardly moved, so its poses cannot be found. {ADVICE}")
-    return intrinsics, placed
+    if extent < _LEAST_PARALLAX * result.typical_depth:
+        raise ReconstructionError("The camera hardly moved, so its poses cannot be found.")
+    return result
 
 
-def median_depth(placed: dict[str, Placed]) -> float:
-    return float(np.median(np.concatenate([frame.depths for frame in placed.values()])))
+def _write_frames(scene: Scene, work: Path, count: int | None) -> tuple[list[int], tuple[int, int]]:
+    """Writes every candidate, and lists the sharpest in each equal stretch of motion."""
+    candidates, looks, sizes = scene.frames.spread(max(_CANDIDATES, count or 0)), {}, set()
+    progress = Progress("Reading frames", len(candidates))
+    (work / "frames").mkdir(exist_ok=True)
+    for start in range(0, len(candidates), _READ_TOGETHER):
+        check_cancelled()
+        for index, image in scene.read(batch := candidates[start : start + _READ_TOGETHER], SIDE).items():
+            (grey := image.convert("L")).save(work / "frames" / f"{index:08}.jpg", quality=95)
+            looks[index] = _thumbnail_and_sharpness(grey)
+            sizes.add(image.size)
+        progress.advance(len(batch))
+    if len(sizes) > 1:
+        raise ReconstructionError("The frames differ in size, so they are not from one video.")
+    thumbnails, sharpness = (np.array(column) for column in zip(*looks.values(), strict=True))
+    # A blurred swing changes every pixel, and needs no more frames for that than a brisk turn.
+    motion = np.cumsum([0, *np.minimum(np.diff(thumbnails, axis=0).std(axis=(1, 2)), 2 * _MOTION)])
+    stretches = (motion / max(motion[-1] / (count or _FRAMES), 1e-3 if count else _MOTION)).astype(int)
+    chosen = [
+        list(looks)[int(np.where(stretches == own, sharpness, -1).argmax())]
+        for own in np.unique(stretches)[: count or _FRAMES]
+    ]
+    (work / "chosen.txt").write_text("\n".join(f"{index:08}.jpg" for index in chosen))
+    return chosen, sizes.pop()
+
+
+def _thumbnail_and_sharpness(grey: Image.Image) -> tuple[Floats, float]:
+    small, half = (
+        np.asarray(grey.resize((32, 32), Image.Resampling.BOX), np.float32),
+        np.asarray(grey.reduce(2), np.float32),
+    )
+    return (small - small.mean()) / (small.std() + 5), float(np.diff(half, 2, 0).var() + np.diff(half, 2, 1).var())
+
+
+def _run(work: Path) -> None:
+    """In a process of its own: on macOS, pycolmap and torch each bring an OpenMP runtime, and two of them abort."""
+    command, stages = (
+        [sys.executable, "-P", str(Path(__file__).with_name("colmap.py")), str(work)],
+        dict[str, Progress](),
+    )
+    with (
+        (work / "errors").open("wb") as errors,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as run,
+    ):
+        try:
+            for line in run.stdout or ():
+                check_cancelled()
+                doing, total, count = line.split(",")
+                stages.setdefault(doing + total, Progress(doing, int(total))).advance(int(count))
+            run.wait()
+        finally:
+            run.kill()
+    if run.returncode:
+        cause = (work / "errors").read_text(errors="replace").strip().rpartition("\n")[2]
+        raise SpatioRouteError(f"pycolmap failed: {cause or f'exit code {run.returncode}'}")

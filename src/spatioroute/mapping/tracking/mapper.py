@@ -1,6 +1,5 @@
 """Runs a detector and the tracker over a scene's keyframes, for a scan on disk and a live scene alike."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,11 +15,10 @@ from spatioroute.mapping.tracking.floor import scanned_plan
 from spatioroute.mapping.tracking.tracker import Tracker
 from spatioroute.mapping.tracking.views import View, on_grid
 from spatioroute.models.vision.detector import Detections, Detector
+from spatioroute.progress import Progress
 from spatioroute.scenes.cameras import Cameras, quarter_turns
 from spatioroute.scenes.frames import content_id
 from spatioroute.scenes.scene import Scene
-
-log = logging.getLogger(__name__)
 
 _SIDE = 1024  # Pixels. Detectors shrink a frame to less.
 _READ_TOGETHER = 16
@@ -53,11 +51,11 @@ class Mapper:
         return len(self._keyframes) * 2**18
 
     def add(self, scene: Scene, cameras: Cameras, indices: Sequence[int]) -> None:
-        for done, (keyframe, picture) in enumerate(_keyframes(scene, cameras, indices), 1):
-            if len(indices) > 1:
-                log.info("Finding objects in frame %d of %d", done, len(indices))
+        progress = Progress("Finding objects", len(indices))
+        for keyframe, picture in _keyframes(scene, cameras, indices):
             self._track(self.tracker, replace(keyframe, picture=picture.copy), self._names)
             self._keyframes.append(keyframe)
+            progress.advance()
 
     def objects(self, name: str | None = None) -> dict[int, Object]:
         """By the serial of each one's track: those of the usual names, or of one further name.

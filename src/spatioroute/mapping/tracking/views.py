@@ -42,8 +42,7 @@ class View:
     @cached_property
     def projection(self) -> Floats:
         """(3, 4): from the world to image fractions, times depth."""
-        (fx, fy), (cx, cy) = self.intrinsics.focal, self.intrinsics.centre
-        return np.asarray(np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]) @ np.linalg.inv(self.pose)[:3], np.float32)
+        return np.asarray(self.intrinsics.matrix((1, 1)) @ np.linalg.inv(self.pose)[:3], np.float32)
 
     def sight(self, points: Floats) -> "Sighting":
         return Sighting.of(points, self.projection[None], self.depth[None], np.zeros(1, np.intp))

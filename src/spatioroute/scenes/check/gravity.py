@@ -46,7 +46,7 @@ def turned(cameras: Cameras, up: Floats) -> Cameras:
 
 def estimate_up(cameras: Cameras) -> tuple[Floats, float, bool]:
     """The direction; by how many degrees it may be off; and whether the camera turned enough to prove it."""
-    by_frame = [_normals(cameras, index) for index in cameras.spread(_FRAMES)]
+    by_frame = [normals_of(cameras, index) for index in cameras.spread(_FRAMES)]
     normals = np.concatenate(by_frame)
     guess, swept = _from_roll(cameras, normals)
     if _level_count(normals, guess, _CONES[0]) < _LEAST_NORMALS:
@@ -86,7 +86,7 @@ def _refined(up: Floats, normals: Floats) -> Floats:
     return up
 
 
-def _normals(cameras: Cameras, index: int) -> Floats:
+def normals_of(cameras: Cameras, index: int) -> Floats:
     """Of a frame's surfaces, in the world, facing the camera."""
     if (depth := cameras.depth(index)) is None:
         return np.empty((0, 3))

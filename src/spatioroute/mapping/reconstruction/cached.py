@@ -1,0 +1,45 @@
+"""A scene as it can be measured: itself, or its reconstruction, which is made once."""
+
+from pathlib import Path
+
+import numpy as np
+
+from spatioroute.cache import ARRAYS, Arrays, Cache, digest
+from spatioroute.mapping.reconstruction.result import Reconstruction
+from spatioroute.mapping.reconstruction.sfm import LEAST_FRAMES, ReconstructionError, has_colmap
+from spatioroute.scenes.scene import Scene
+
+_METHOD = digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def may_be_measured(scene: Scene) -> bool:
+    """As far as can be told at once."""
+    return scene.mappable or (len(scene) >= LEAST_FRAMES and (scene.posed or has_colmap()))
+
+
+def measurable(scene: Scene, cache: Cache) -> Scene:
+    """Raises `ReconstructionError`, which is cached too."""
+    if scene.mappable:
+        return scene
+
+    def build() -> Scene | str:
+        if "failure" in (arrays := _reconstruction(scene, cache)):
+            return arrays["failure"].tobytes().decode()
+        result = Reconstruction.of_arrays(arrays)
+        return scene.with_cameras(result.cameras(len(scene)), [*scene.notes, *result.notes])
+
+    if isinstance(found := cache.get(("measurable", scene.version), build), str):
+        raise ReconstructionError(found)
+    return found
+
+
+def _reconstruction(scene: Scene, cache: Cache) -> Arrays:
+    def build() -> Arrays:
+        from spatioroute.mapping.reconstruction.completing import completed  # It waits for SciPy to load.
+
+        try:
+            return completed(scene).arrays()
+        except ReconstructionError as error:
+            return {"failure": np.frombuffer(str(error).encode(), np.uint8)}
+
+    return cache.get(("reconstruction", _METHOD, scene.stamp or scene.version), build, ARRAYS if scene.stamp else None)
