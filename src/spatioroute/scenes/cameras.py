@@ -105,6 +105,9 @@ class Cameras:
         return np.asarray((points - self.poses[index, :3, 3]) @ self.poses[index, :3, :3])
 
 
+Reread = Callable[[Cameras], Cameras]
+
+
 def quarter_turns(pose: Floats, up: Sequence[float] = Z_UP) -> int:
     """How often to turn a frame anticlockwise for it to stand upright. One that looks straight down stays."""
     right, down = np.asarray(up) @ pose[:3, :2]

@@ -47,48 +47,44 @@ class Scene:
         self.path = expanded(source) if isinstance(source, str | Path) else None
         self.stamp: str | None = None  # For a scene on disk, it names this state of its files in any process.
         self.notes: list[str] = []  # How the check of the scan read it, where that is not as it was stated.
-        self._stated: Cameras | None = None
+        self.stated: Cameras | None = None  # As the source has them, unchecked.
         self._checked: Cameras | SpatioRouteError | None = None
         self._checking = threading.Lock()
         posed = depths is not None or poses is not None
         if isinstance(source, str | Path):
             if posed:
                 raise SpatioRouteError("Give poses and depths with a sequence of frames, not with a path.")
-            self.frames, self._stated = read_path(expanded(source))
+            self.frames, self.stated = read_path(expanded(source))
             self.stamp = library.stamp(expanded(source))
         elif not len(source):
             raise SpatioRouteError("A scene needs at least one frame.")
         else:
             self.frames = stills = Stills(source)
             if posed:
-                self._stated = replace(_cameras(stills, depths, poses, intrinsics), up=up)
-        if self._stated and not self._stated.tracked:
-            self._stated = None
+                self.stated = replace(_cameras(stills, depths, poses, intrinsics), up=up)
+        if self.stated and not self.stated.tracked:
+            self.stated = None
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __repr__(self) -> str:
-        return f"Scene({self.name!r}, {len(self)} frames{', posed' if self._stated else ''})"
+        return f"Scene({self.name!r}, {len(self)} frames{', posed' if self.stated else ''})"
 
     @property
     def measurable(self) -> bool:
         """Whether it has poses and depth in metres."""
-        return self._stated is not None and self._stated.metric and self._stated.has_depth
-
-    @property
-    def posed(self) -> bool:
-        return self._stated is not None
+        return self.stated is not None and self.stated.metric and self.stated.has_depth
 
     @property
     def mappable(self) -> bool:
         """Whether it can be mapped as it is, if only at an estimated scale."""
-        return self.measurable or (self._stated is not None and self._stated.swept)
+        return self.measurable or (self.stated is not None and self.stated.swept)
 
     def with_cameras(self, cameras: Cameras, notes: list[str]) -> "Scene":
         """The same frames, with poses and depth that were worked out for them."""
         other = copy.copy(self)
-        other._stated = other._checked = cameras
+        other.stated = other._checked = cameras
         other.version, other.notes = uuid.uuid4().hex, notes
         return other
 
@@ -96,9 +92,10 @@ class Scene:
     def cameras(self) -> Cameras | None:
         """In metres, with z up. The first use checks the scan, and refuses one whose frames do not agree."""
         with self._checking:
-            if self._stated and self._checked is None:
+            if self.stated and self._checked is None:
                 try:
-                    self._checked, self.notes = check_scan(self.name, self._stated, self.frames)
+                    check = check_scan(self.name, self.stated, self.frames)
+                    self._checked, self.notes = check.reread(self.stated), check.notes
                 except SpatioRouteError as error:
                     self._checked = error
         if isinstance(self._checked, SpatioRouteError):
@@ -115,7 +112,7 @@ class Scene:
 
     def upright(self, index: int, image: Image.Image) -> Image.Image:
         """A frame, or a crop of it, as it was seen. Phones store theirs sideways, which only the poses show."""
-        cameras = self._stated if self._stated and self._stated.up is not None else None
+        cameras = self.stated if self.stated and self.stated.up is not None else None
         if cameras is None or cameras.up is None or index not in cameras.tracked:
             return image
         return image.rotate(90 * quarter_turns(cameras.poses[index], cameras.up), expand=True)

@@ -5,28 +5,33 @@ Neighbouring frames see the same surfaces, so the right reading is the one under
 """
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Cameras
+from spatioroute.scenes.cameras import Cameras, Reread
 from spatioroute.scenes.check.conventions import as_they_agree
-from spatioroute.scenes.check.gravity import upright
+from spatioroute.scenes.check.gravity import find_up, turned
 from spatioroute.scenes.frames import Source
 
 log = logging.getLogger(__name__)
 
 
-def check_scan(name: str, cameras: Cameras, frames: Source) -> tuple[Cameras, list[str]]:
-    """The cameras in metres with z up, and a note on each way in which the scan had to be read differently."""
+@dataclass(frozen=True)
+class Check:
+    reread: Reread  # To metres with z up. It serves for later frames of the same scan too.
+    notes: list[str]  # On each way in which the scan had to be read differently.
+
+
+def check_scan(name: str, cameras: Cameras, frames: Source) -> Check:
     if cameras.checked:
-        return cameras, []
+        return Check(lambda given: given, [])
     try:
-        cameras, changes = as_they_agree(cameras, frames)
+        reread, changes = as_they_agree(cameras, frames)
     except SpatioRouteError as error:
         raise SpatioRouteError(f"{name} cannot be measured. {error}") from error
-    cameras, turn = upright(cameras)
+    up, turn = find_up(reread(cameras))
     notes = [f"The scan's frames agree only with {' and '.join(changes)}, so it was read that way."] if changes else []
     notes += [turn] if turn else []
     for note in notes:
         log.warning("%s: %s", name, note)
-    return replace(cameras, checked=True), notes
+    return Check(lambda given: replace(turned(reread(given), up), checked=True), notes)

@@ -6,16 +6,17 @@ from itertools import product
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics
+from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics, Reread
 from spatioroute.scenes.check.pairs import Agreement, Pairs
 from spatioroute.scenes.frames import Source
+from spatioroute.scenes.poses import FORWARD_CAMERA
 
 # Each set of camera axes, as the matrix whose columns are our right, down and forward in it.
 _AXES = {
     "": np.eye(4),
     "OpenGL's camera axes (y up, z back)": np.diag([1.0, -1, -1, 1]),
     "PyTorch3D's camera axes (x left, y up)": np.diag([-1.0, -1, 1, 1]),
-    "a robot's axes (x forward, z up)": np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]]),
+    "a robot's axes (x forward, z up)": FORWARD_CAMERA,
 }
 # Metres in what was taken for a metre of depth. Units in use: TUM's, Matterport's, Replica's, KITTI's and so on.
 _DEPTH_UNITS = (1, 1 / 5, 1 / 4, 1 / 6.5535, 1 / 10, 1 / 0.256, 10, 1 / 1000)
@@ -63,12 +64,12 @@ class _Reading:
         return given.centred() if self.centred else given
 
 
-def as_they_agree(cameras: Cameras, frames: Source) -> tuple[Cameras, list[str]]:
-    """The cameras in our conventions, and what had to be read differently."""
+def as_they_agree(cameras: Cameras, frames: Source) -> tuple[Reread, list[str]]:
+    """What brings the cameras into our conventions, and what had to be read differently."""
     if not (pairs := Pairs(cameras)):
         if cameras.has_depth:
             _require_inside(cameras.depth_intrinsics, cameras.color_intrinsics)
-        return cameras, []
+        return (lambda given: given), []
     reading = _Judge(cameras, pairs).best()
     if reading.changes:
         cameras = _reread(cameras, reading)
@@ -76,7 +77,11 @@ def as_they_agree(cameras: Cameras, frames: Source) -> tuple[Cameras, list[str]]
     lens = _color_intrinsics(cameras, pairs, frames)
     _require_inside(cameras.depth_intrinsics, lens)
     resized = ["colour intrinsics rescaled to the image's size"] if lens != cameras.color_intrinsics else []
-    return replace(cameras, color_intrinsics=lens), reading.changes + resized
+
+    def reread(given: Cameras) -> Cameras:
+        return replace(_reread(given, reading) if reading.changes else given, color_intrinsics=lens)
+
+    return reread, reading.changes + resized
 
 
 class _Judge:

@@ -16,23 +16,23 @@ _FRAMES = 24
 _CONES = (35, 25, 15, 10, 6, 4, 4)  # Degrees within which a surface counts as level or plumb, as the estimate settles.
 
 
-def upright(cameras: Cameras) -> tuple[Cameras, str | None]:
-    """The same cameras in a world where +z is up, and a note if the source had not said so."""
+def find_up(cameras: Cameras) -> tuple[Floats, str | None]:
+    """The world's up direction, and a note if the source had not said so."""
     up, doubt, swept = estimate_up(cameras)
     if cameras.up is not None:
         stated = np.asarray(cameras.up, float)
         if stated.shape != (3,) or not np.linalg.norm(stated) > 0:
             raise SpatioRouteError("The up or gravity direction must be three numbers, not all zero.")
         if not swept or _degrees(_unit(stated), up) < _CONTRADICTED + doubt:
-            return turned(cameras, _unit(stated)), None
+            return _unit(stated), None
     nearest = int(np.abs(up).argmax())
     axis = np.eye(3)[nearest] * np.sign(up[nearest])
     if _degrees(axis, up) < _LEVEL + doubt:
         up = axis
     if up is axis and up[2] == 1:
-        return cameras, None
+        return up, None
     named = f"{'+' if up[nearest] > 0 else '-'}{'xyz'[nearest]}" if up is axis else str(up.round(3).tolist())
-    return turned(cameras, up), f"Up is {named} in the scan, so it was turned to make z up."
+    return up, f"Up is {named} in the scan, so it was turned to make z up."
 
 
 def turned(cameras: Cameras, up: Floats) -> Cameras:

@@ -1,33 +1,37 @@
 """A scene that grows while a robot moves."""
 
+import math
 import threading
+import time as clock
 import uuid
+from bisect import insort
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Z_UP, Floats, Intrinsics, checked_poses, to_metres, viewpoints
+from spatioroute.files import expanded
+from spatioroute.scenes.cameras import Z_UP, Floats, Intrinsics, to_metres, viewpoints
 from spatioroute.scenes.frames import to_image
+from spatioroute.scenes.live import stored
+from spatioroute.scenes.live.log import Log
+from spatioroute.scenes.live.moment import Moment
+from spatioroute.scenes.live.shots import Shot
+from spatioroute.scenes.poses import camera_of, is_matrix, matrix_of
 from spatioroute.scenes.scene import Scene
 
-
-@dataclass(frozen=True, eq=False)
-class _Shot:
-    number: int
-    image: Image.Image
-    depth: Floats | None
-    pose: Floats
+_LOST = np.full((4, 4), np.nan)
 
 
 class LiveScene:
     """Add frames as they come, and ask about it like any scene. See `Scene` for the units.
 
-    It keeps at most `capacity` frames: past that, the one most like the frame after it is dropped.
+    A model is shown frames from among `capacity`: past that, the one most like another is dropped. The map forgets
+    nothing by that. With `mount`, the camera's pose on the robot, the poses that are added are the robot's own.
     """
 
     def __init__(
@@ -37,48 +41,95 @@ class LiveScene:
         intrinsics: ArrayLike | None = None,
         up: Sequence[float] = Z_UP,
         capacity: int = 64,
+        mount: Any = None,
     ) -> None:
         if capacity < 2:
             raise SpatioRouteError("A live scene needs a capacity of at least 2 frames.")
         self.name = name or f"live-{uuid.uuid4().hex[:8]}"
-        self._intrinsics, self._up, self._capacity = intrinsics, up, capacity
-        self._shots: list[_Shot] = []
-        self._snapshot: Scene | None = None
-        self._lock = threading.Lock()
+        self.ledger: dict[str, Any] = {}  # What its map remembers. The mapping owns it, and replaces it whole.
+        self._shots: list[Shot] = []
+        self._log, self._lock = Log(), threading.Lock()
+        self._now = Moment(
+            name=self.name,
+            intrinsics=None if intrinsics is None else np.asarray(intrinsics, float),
+            up=tuple(map(float, up)),
+            capacity=capacity,
+            mount=None if mount is None else camera_of(matrix_of(mount)),
+        )
 
     def __len__(self) -> int:
         return len(self._shots)
 
-    def add(self, image: Any, depth: ArrayLike | None = None, pose: ArrayLike | None = None) -> None:
-        """Copies its arguments, so the caller may reuse its buffers."""
-        picture = to_image(image)
-        if pose is not None:
-            if self._intrinsics is None:
+    def add(self, image: Any, depth: ArrayLike | None = None, pose: Any = None, time: float | None = None) -> None:
+        """Copies its arguments, so the caller may reuse its buffers. `time` is in seconds: by default, now."""
+        picture, lens = to_image(image), self._now.lens
+        if pose is not None and lens is None:
+            if self._now.intrinsics is None:
                 raise SpatioRouteError("To add poses, create the LiveScene with intrinsics.")
-            Intrinsics.of(self._intrinsics, picture.size)
-        checked = np.full((4, 4), np.nan) if pose is None else checked_poses(np.asarray(pose)[None])[0]
+            lens = Intrinsics.of(self._now.intrinsics, picture.size)
+        if time is not None and not (isinstance(time, int | float | np.number) and math.isfinite(time)):
+            raise SpatioRouteError(f"A frame's time is a number of seconds, not {time!r}.")
         metres = None if depth is None else to_metres(depth)
+        shot = Shot.of(0, clock.time() if time is None else float(time), picture, metres, self._camera(pose))
         with self._lock:
-            number = self._shots[-1].number + 1 if self._shots else 0
-            self._shots.append(_Shot(number, picture, metres, checked))
-            if len(self._shots) > self._capacity:
+            shot = replace(shot, number=self._now.revision)
+            insort(self._shots, shot, key=lambda kept: kept.time)
+            if len(self._shots) > self._now.capacity:
                 del self._shots[self._most_redundant()]
-            self._snapshot = None
+            if lens and shot.can_be_mapped:
+                self._log.add(shot, lens)
+            here = shot.pose if shot is self._shots[-1] else self._now.here
+            keyframes, until = tuple(self._log.shots), dict(self._log.until)
+            self._change(
+                shots=tuple(self._shots), keyframes=keyframes, until=until, lens=lens or self._now.lens, here=here
+            )
+
+    def set_pose(self, pose: Any) -> None:
+        """Where the asker is, until the next frame. None says that it is lost."""
+        camera = self._camera(pose)
+        with self._lock:
+            self._change(here=camera)
+
+    def correct(self, line: str) -> None:
+        """Keeps a line of corrections. `Room.correct` checks it against the map first."""
+        with self._lock:
+            self._change(corrections=(*self._now.corrections, line))
+
+    def moment(self) -> Moment:
+        """All of it as it is now, which no later call changes."""
+        return self._now
 
     def snapshot(self) -> Scene:
         """The frames kept so far, as a scene that no longer changes."""
+        if (scene := self._now.scene) is None:
+            raise SpatioRouteError("A scene needs at least one frame.")
+        return scene
+
+    def save(self, folder: str | Path) -> None:
+        """Replaces the folder's earlier save in one step, so that a kill leaves the old one or the new."""
+        ledger = self.ledger  # First, since it must not know of frames that are not saved.
         with self._lock:
-            if self._snapshot is None:
-                posed = self._intrinsics is not None
-                self._snapshot = Scene(
-                    [shot.image for shot in self._shots],
-                    depths=[shot.depth for shot in self._shots] if posed else None,
-                    poses=[shot.pose for shot in self._shots] if posed else None,
-                    intrinsics=self._intrinsics,
-                    up=self._up,
-                    name=self.name,
-                )
-            return self._snapshot
+            now, outdated = self._now, list(self._log.outdated)
+        stored.write(expanded(folder), now, outdated, ledger)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        now, outdated, ledger = stored.read(expanded(folder))
+        scene = cls(now.name)
+        scene._now, scene._shots, scene.ledger = now, list(now.shots), ledger
+        scene._log = Log(list(now.keyframes), dict(now.until), outdated)
+        return scene
+
+    def _change(self, **fields: Any) -> None:
+        self._now = replace(self._now, revision=self._now.revision + 1, **fields)
+
+    def _camera(self, pose: Any) -> Floats:
+        if pose is None:
+            return _LOST
+        if self._now.mount is not None:
+            return np.asarray(matrix_of(pose) @ self._now.mount)
+        # The check of a scan finds a matrix's axes, whichever they are.
+        return matrix_of(pose) if is_matrix(pose) else camera_of(matrix_of(pose), self._now.up)
 
     def _most_redundant(self) -> int:
         """Never the newest. With poses, the older of the two nearest views; else the most crowded in time."""
@@ -89,4 +140,4 @@ class LiveScene:
             gaps = np.nan_to_num(np.linalg.norm(views[:, None] - views, axis=2), nan=np.inf)
             return int((gaps + np.tril(np.full_like(gaps, np.inf))).min(axis=1).argmin())
         numbers = np.array([shot.number for shot in self._shots])
-        return int((numbers[2:] - numbers[:-2]).argmin()) + 1
+        return int(np.abs(numbers[2:] - numbers[:-2]).argmin()) + 1

@@ -13,14 +13,14 @@ from spatioroute.scenes.cameras import Cameras
 from spatioroute.scenes.frames import Source, Stills
 from spatioroute.scenes.readers import apps, scans
 from spatioroute.scenes.readers.archives import ARCHIVES, unpack
-from spatioroute.scenes.readers.folders import IMAGES, VIDEOS, listing, photos_among
+from spatioroute.scenes.readers.folders import IMAGES, SAVED_LIVE, VIDEOS, listing, photos_among
 from spatioroute.scenes.readers.posed import Capture
 from spatioroute.scenes.readers.sens import read_sens
 
 log = logging.getLogger(__name__)
 
 # The suffixes of the files that any reader opens.
-READ = IMAGES | VIDEOS | {".txt", ".json", ".csv", ".pgm", ".npy", ".sens"} | apps.SUFFIXES
+READ = IMAGES | VIDEOS | {".txt", ".json", ".csv", ".pgm", ".npy", ".sens", ".safetensors"} | apps.SUFFIXES
 _MOST_WRAPPERS = 3  # Folders around an export that hold nothing else.
 _MOST_COVERS = 2  # So few pictures beside a video are its cover or stills from it, not the scene.
 
@@ -70,7 +70,7 @@ def _read_folder(folder: Path, shown: Path | None = None) -> tuple[Source, Camer
 
 def holds_scene(path: Path) -> bool:
     """False for a folder with nothing to look at, such as one that has only a scan's mesh."""
-    return not path.is_dir() or _reader_of(path) is not None
+    return not path.is_dir() or (path / SAVED_LIVE).is_file() or _reader_of(path) is not None
 
 
 def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | None:

@@ -8,6 +8,7 @@ from PIL import Image
 
 IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".avif", ".heic", ".heif", ".hif"}
 VIDEOS = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".3gp", ".ts", ".mts"}
+SAVED_LIVE = "live-scene.safetensors"
 
 _LOSSLESS = {".png", ".tif", ".tiff"}
 _THUMBNAIL_SIDE = 1000  # A picture with a video's name is its thumbnail, unless it is this large: then a Live Photo.

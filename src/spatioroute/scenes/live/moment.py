@@ -1,0 +1,32 @@
+"""A live scene at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from spatioroute.scenes.cameras import Floats, Intrinsics
+from spatioroute.scenes.live.shots import Shot, scene_of
+from spatioroute.scenes.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    name: str
+    intrinsics: Floats | None  # As they were given.
+    up: tuple[float, ...]
+    capacity: int
+    mount: Floats | None
+    revision: int = 0  # It counts the changes, and numbers the frames.
+    lens: Intrinsics | None = None  # Known from the first frame with a pose.
+    shots: tuple[Shot, ...] = ()  # For a model to look at, oldest first.
+    keyframes: tuple[Shot, ...] = ()  # For the map.
+    until: Mapping[int, float] = field(default_factory=dict)  # When each keyframe's view was last seen unchanged.
+    here: Floats | None = None  # The newest camera, with NaN if its pose is lost.
+    corrections: tuple[str, ...] = ()
+
+    @cached_property
+    def scene(self) -> Scene | None:
+        return scene_of(self.shots, self.lens, self.up, self.name) if self.shots else None
+
+    def keyframe_scene(self, count: int | None = None) -> Scene:
+        return scene_of(self.keyframes[:count], self.lens, self.up, self.name)

@@ -1,0 +1,71 @@
+"""A live scene on disk: one safetensors file, with a JSON record and each frame's JPEG, depth and pose."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from spatioroute.errors import SpatioRouteError
+from spatioroute.files import write_atomically
+from spatioroute.scenes.cameras import Intrinsics
+from spatioroute.scenes.live.moment import Moment
+from spatioroute.scenes.live.shots import Shot
+from spatioroute.scenes.readers.folders import SAVED_LIVE
+
+FORMAT = 1
+_MATRICES = ("intrinsics", "mount", "here")
+
+
+def write(folder: Path, now: Moment, outdated: list[int], ledger: dict[str, Any]) -> None:
+    shots = {shot.number: shot for shot in (*now.shots, *now.keyframes)}
+    record = {
+        "format": FORMAT,
+        **{key: getattr(now, key) for key in ("name", "up", "capacity", "revision", "corrections")},
+        "times": {number: shot.time for number, shot in shots.items()},
+        "shots": [shot.number for shot in now.shots],
+        "keyframes": [[shot.number, now.until[shot.number]] for shot in now.keyframes],
+        "outdated": outdated,
+        "ledger": ledger,
+    }
+    arrays = {key: getattr(now, key) for key in _MATRICES} | {"lens": now.lens and now.lens.matrix((1, 1))}
+    for number, shot in shots.items():
+        arrays |= {
+            f"{number}/jpeg": np.frombuffer(shot.jpeg, np.uint8),
+            f"{number}/depth": shot.depth,
+            f"{number}/pose": shot.pose,
+        }
+    arrays["record"] = np.frombuffer(json.dumps(record).encode(), np.uint8)
+    present = {key: np.ascontiguousarray(array) for key, array in arrays.items() if array is not None}
+    write_atomically(folder / SAVED_LIVE, safetensors.numpy.save(present))
+
+
+def read(folder: Path) -> tuple[Moment, list[int], dict[str, Any]]:
+    if not (path := folder / SAVED_LIVE).is_file():
+        raise SpatioRouteError(f"{folder} holds no saved scene: it has no {SAVED_LIVE}.")
+    try:
+        arrays = safetensors.numpy.load_file(path)
+        if (record := json.loads(arrays["record"].tobytes()))["format"] != FORMAT:
+            raise SpatioRouteError(f"{path} has format {record['format']}. Upgrade spatioroute-agent.")
+        shots = {
+            int(n): Shot(int(n), time, arrays[f"{n}/jpeg"].tobytes(), arrays.get(f"{n}/depth"), arrays[f"{n}/pose"])
+            for n, time in record["times"].items()
+        }
+        now = Moment(
+            name=record["name"],
+            intrinsics=arrays.get("intrinsics"),
+            up=tuple(record["up"]),
+            capacity=record["capacity"],
+            mount=arrays.get("mount"),
+            revision=record["revision"],
+            lens=Intrinsics.of(arrays["lens"], (1, 1)) if "lens" in arrays else None,
+            shots=tuple(shots[number] for number in record["shots"]),
+            keyframes=tuple(shots[number] for number, _ in record["keyframes"]),
+            until=dict(record["keyframes"]),
+            here=arrays.get("here"),
+            corrections=tuple(record["corrections"]),
+        )
+        return now, record["outdated"], record["ledger"]
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise SpatioRouteError(f"{path} is damaged: {error!r}.") from error
