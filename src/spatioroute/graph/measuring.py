@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from spatioroute.graph.state import Asked, Finding
 from spatioroute.language.reader import Reading, read_question
 from spatioroute.language.situation import read_situation
-from spatioroute.mapping.objects import ObjectMap, Pose
+from spatioroute.mapping.objects import ObjectMap
 from spatioroute.mapping.reconstruction.sfm import ReconstructionError
 from spatioroute.prompts.extract import UNKNOWN, choose
 from spatioroute.reasoning.query import Kind, Query, Stance, Thing
 from spatioroute.reasoning.solve import Solution, best_guess, evidence_of, facing, pick, solve
 from spatioroute.reasoning.viewpoint import Reason, Unmeasurable
 from spatioroute.rooms.room import Room
+from spatioroute.scenes.poses import Pose
 
 SURE = 0.5  # The confidence from which the map's answer counts as measured.
 _DECIDED = 0.6  # The share of the asker's poses that must agree too: of two choices, one always has half.
@@ -23,6 +24,7 @@ _VLM_SEEING, _VLM_BLIND = 0.3, 0.1
 _LOOKS = (Kind.COLOR, Kind.SHAPE)
 _SEEKING = (Kind.WHERE, Kind.LANDMARK, Kind.EXISTS)
 _ESTIMATED = "The scale is estimated. A correction with one length that you know fixes it."
+NOTHING_SEEN = Finding(source="none", text=UNKNOWN, reason="no_map", sentence="I have seen nothing yet.")
 _NO_MAP = "I have no map of this scene: that needs a video of a walk through it, or a scan."
 _NOT_UNDERSTOOD = "I did not understand that well enough to measure it."
 
@@ -50,6 +52,8 @@ def measure(room: Room, asked: Asked, guess: bool) -> tuple[Finding, Sequence[st
 
 
 def _measure(room: Room, asked: Asked, guess: bool) -> Finding:
+    if room.is_empty:
+        return NOTHING_SEEN
     reading = read_question(asked["question"], asked["history"], asked["options"])
     finding, first = _consult(room, asked, reading, guess)
     if first.reason is None:
@@ -75,6 +79,8 @@ def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[F
         return {}, _Attempt(None, "not_understood", _NOT_UNDERSTOOD)
     if not reading.queries or _is_for_the_eyes(room, reading.queries[0]):
         return {}, _Attempt(None, "not_spatial")
+    if reading.queries[0].kind in (Kind.LAST_SEEN, Kind.MOVED) and not room.live:
+        return {}, _Attempt(None, "no_map", "Only a live scene has a past.")
     if not room.can_measure:
         return {}, _Attempt(None, "no_map", _NO_MAP)
     if reading.loose and not guess:
@@ -93,11 +99,13 @@ def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[F
 
 def _is_for_the_eyes(room: Room, query: Query) -> bool:
     """The frames show how a thing looks, with no wait for a map."""
-    return query.kind in _LOOKS and room.supplied is None
+    return (query.kind in _LOOKS and room.supplied is None) or (query.kind == Kind.IN_VIEW and not room.live)
 
 
 def _in_focus(room: Room, asked: Asked, reading: Reading) -> Finding:
     """For "what color is the chair on my left?", that chair, whose best view the VLM is then shown."""
+    if room.live and reading.queries and reading.queries[0].kind == Kind.IN_VIEW:
+        return Finding(frames=list(room.newest().frames))
     if not (reading.focus and reading.focus.singled_out and room.can_measure) or room.needs_reconstruction:
         return {}
     mapped, asker = _on_map(room, asked, reading, reading.focus.parts())
@@ -114,6 +122,8 @@ def _on_map(room: Room, asked: Asked, reading: Reading, things: list[Thing]) -> 
     pose = asked["pose"]
     stance = read_situation("" if pose else asked["situation"], reading.supposition)
     mapped = room.map([*(name for thing in things for name in thing.names), *(clue.name for clue in stance.clues)])
+    if pose is None and not stance.located:  # In a live scene, the asker is the newest camera.
+        pose = mapped.here
     if pose is None or stance.located:
         return mapped, stance
     return mapped, facing(mapped, pose, stance) if stance.clues else pose

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.config import get_config
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.graph.measuring import guessed, measure
+from spatioroute.graph.measuring import NOTHING_SEEN, guessed, measure
 from spatioroute.graph.messages import compose, transcript
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Asked, Finding, Input, Question, State
@@ -124,6 +124,8 @@ class Nodes:
         return self.prompts.long if self.policy.long else self.prompts.short
 
     def _ask(self, state: State, closing: str, max_tokens: int, final: bool = True) -> State:
+        if self.policy.frames and self._room(state).is_empty:
+            return State(finding=NOTHING_SEEN.copy())
         shown = self._shown(state)
         messages = compose(self.prompts, self.policy, shown, state["asked"]["history"], f"{state['task']}\n{closing}")
         reply = self._reply("model", messages, max_tokens)
@@ -143,6 +145,8 @@ class Nodes:
         if not self.policy.frames:
             return Keyframes()
         room = self._room(state)
+        if room.live and state["finding"].get("frames") == [len(room.live.moment.shots) - 1]:
+            return room.newest()
         near = [room.closeup(Object(**found)) for found in state["finding"].get("objects", ())]
         return near[0] if near and near[0].frames else room.keyframes(self.policy)
 

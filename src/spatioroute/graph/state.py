@@ -1,7 +1,5 @@
 """Questions, answers, and the graph's state. The state holds only ids, text and numbers."""
 
-import math
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -10,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError, 
 from typing_extensions import TypedDict  # pydantic can make no schema of typing's before Python 3.12.
 
 from spatioroute.errors import SpatioRouteError, explain
-from spatioroute.mapping.objects import Pose
 from spatioroute.reasoning.viewpoint import Reason
 from spatioroute.rooms.room import Room
 from spatioroute.rooms.store import SceneLike
+from spatioroute.scenes.poses import Pose, parse_pose
 
 MAX_CHARACTERS = 10_000
 Source = Literal["vlm", "geometry", "none"]
@@ -25,7 +23,7 @@ class Question(BaseModel):
     scene: SceneLike | InstanceOf[Room]
     question: str = Field(max_length=MAX_CHARACTERS)
     situation: str = Field("", max_length=MAX_CHARACTERS)
-    pose: Pose | None = None
+    pose: Pose | None = None  # A matrix, or a position and a quaternion, is taken too.
     options: tuple[str, ...] = Field((), max_length=26)  # Multiple choice: the answer is a letter.
     history: tuple[tuple[str, str], ...] = ()  # Earlier questions and answers of a conversation.
 
@@ -36,12 +34,13 @@ class Question(BaseModel):
             raise ValueError("it is empty")
         return text
 
-    @field_validator("pose")
+    @field_validator("pose", mode="before")
     @classmethod
-    def _finite(cls, pose: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        if pose and not all(map(math.isfinite, pose)):
-            raise ValueError("it must be three finite numbers")
-        return pose
+    def _in_any_form(cls, pose: Any) -> Pose | None:
+        try:
+            return None if pose is None else parse_pose(pose)
+        except SpatioRouteError as error:
+            raise ValueError(str(error).rstrip(".")) from error
 
     @classmethod
     def of(cls, given: Any) -> "Question":
@@ -52,17 +51,6 @@ class Question(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise SpatioRouteError(f"Bad {explain(error)}.") from error
-
-
-def parse_pose(given: Any) -> Pose:
-    """From text such as "1.5,-0.2,90", three numbers, or a mapping of x, y and heading."""
-    try:
-        if isinstance(given, dict):
-            given = [given[key] for key in ("x", "y", "heading")]
-        x, y, heading = map(float, re.findall(r"[^\s,;()\[\]]+", given) if isinstance(given, str) else given)
-    except (ValueError, KeyError, TypeError) as error:
-        raise SpatioRouteError(f"A pose is three numbers, such as 1.5,-0.2,90, not {given!r}.") from error
-    return x, y, heading
 
 
 class Answer(BaseModel):
@@ -100,7 +88,7 @@ class Input(TypedDict):
     scene: Annotated[str, EphemeralValue]
     question: Annotated[str, EphemeralValue]
     situation: NotRequired[Annotated[str, EphemeralValue]]
-    pose: NotRequired[Annotated[Pose | None, EphemeralValue]]
+    pose: NotRequired[Annotated[Any, EphemeralValue]]  # In any form that `parse_pose` takes.
     options: NotRequired[Annotated[list[str], EphemeralValue]]
     history: NotRequired[Annotated[list[tuple[str, str]], EphemeralValue]]
 

@@ -14,6 +14,7 @@ from spatioroute.mapping.names import KNOWN
 from spatioroute.reasoning.query import METRES_IN, Kind, Query, Relation, Thing, Way
 
 _EXTENTS, _SCALES, _BOUNDS = meanings("extent"), meanings("scale"), meanings("bound")
+_NOT_WATCHED = {"camera", "person", "object"}  # As in "did anyone move it?" and "what is your camera seeing?"
 _SIDES = (("left", Way(90)), ("right", Way(-90)))
 # "What is the mug on?" asks for what holds the mug.
 _CONVERSE = {"on": "holding", "in": "holding", "under": "above", "above": "under"}
@@ -222,6 +223,23 @@ def _clear(query: Query, parts: Parts) -> Query:
     return replace(query, things=(parts.placed(Thing(way=Way(0), definite=False)),))
 
 
+def _last_seen(query: Query, parts: Parts) -> Query:
+    if not (named := [thing for thing in objects_of(parts.phrases) if thing.names[0] not in _NOT_WATCHED]):
+        return replace(query, things=(parts.subject,))
+    return replace(query, things=(named[-1] if len(named) > 1 and not KNOWN & set(named[0].names) else named[0],))
+
+
+def _moved(query: Query, parts: Parts) -> Query:
+    named = [thing for thing in objects_of(parts.phrases) if KNOWN & set(thing.names) - _NOT_WATCHED]
+    return replace(query, things=tuple(named[:1]), polar=not parts.says("what", "which", "how", "list", "changes"))
+
+
+def _in_view(query: Query, parts: Parts) -> Query:
+    if any(KNOWN & set(thing.names) - _NOT_WATCHED for thing in objects_of(parts.phrases)):
+        raise NotUnderstoodError
+    return query
+
+
 _FILLERS: dict[Kind, Callable[[Query, Parts], Query]] = {
     **dict.fromkeys((Kind.DIRECTION, Kind.WHERE, Kind.LANDMARK, Kind.CLOCK), _direction),
     **dict.fromkeys((Kind.VISIBLE, Kind.REACH), _seen_or_reached),
@@ -239,4 +257,7 @@ _FILLERS: dict[Kind, Callable[[Query, Parts], Query]] = {
     Kind.OBSTACLE: floor_queries.obstacle,
     Kind.AREA: floor_queries.area,
     Kind.FIT: floor_queries.fit,
+    Kind.LAST_SEEN: _last_seen,
+    Kind.MOVED: _moved,
+    Kind.IN_VIEW: _in_view,
 }

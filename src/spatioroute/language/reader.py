@@ -23,6 +23,8 @@ REMEMBERED = 3  # Earlier exchanges through which a follow-up is traced.
 _SURE = 0.5  # The kind's chance, below which a question is not understood.
 _SEEKING = (Kind.DIRECTION, Kind.WHERE, Kind.LANDMARK)
 _OF_ALL_THAT_FIT = (Kind.COUNT, Kind.PARITY, Kind.EXISTS, Kind.IDENTIFY, Kind.POSITION, Kind.CLEAR)
+# Their fillers refuse what they cannot use.
+_SELF_CHECKED = (Kind.OBSTACLE, Kind.AREA, Kind.FIT, Kind.LAST_SEEN, Kind.MOVED)
 _WEIGHTY = set(meanings("weighty"))
 NOT_MEASURED = ("looks", "other_bearings")
 
@@ -188,7 +190,7 @@ def _passes_over(intent: Intent, query: Query, parts: Parts, talk: list[Token]) 
     )
     strays = [n for n in intent.strays if phrases[n].text not in parts.purpose_words]
     strays = [n for n in strays if _matters(phrases, n, query.kind)]
-    if query.kind in (Kind.OBSTACLE, Kind.AREA, Kind.FIT):  # Their fillers refuse what they cannot use.
+    if query.kind in _SELF_CHECKED:
         return any(phrases[n].text in _WEIGHTY for n in strays)
     if query.kind in (*_SEEKING, Kind.ROUTE):
         return any(place < why for place in strays) and bool(parts.things) and not parts.purpose

@@ -59,8 +59,8 @@ def names_in(text: str) -> list[str]:
     return [found["name"] for found in forms if found and found["verb"].lower() != "add"]
 
 
-def append(file: Path, room: ObjectMap, line: str, by_place: bool = True) -> str:
-    """Checks a correction against the corrected map, and adds it to the file. Gives the line as it was written."""
+def checked(room: ObjectMap, line: str, by_place: bool) -> str:
+    """A new correction, with its object named so that it will be found again: by its place, or by its id."""
     parts = _parsed(line)
     if parts["verb"].lower() != "add":
         if (number := _target(room, parts)) is None:
@@ -68,12 +68,15 @@ def append(file: Path, room: ObjectMap, line: str, by_place: bool = True) -> str
         x, y, _ = room.centres[number]
         target = f"{room.names[number]} at {x:z.2f}, {y:z.2f}" if by_place else room.ids[number]
         line = f"{parts['verb'].lower()} {target}{parts.string[max(parts.end('name'), parts.end('place')) :]}"
-    _applied(room, _parsed(line), str(file))
+    _applied(room, _parsed(line), line)
+    return _tidied(line)
+
+
+def append(file: Path, line: str) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_name(f".{file.name}.lock")):
         before = read_text(file).splitlines() if file.exists() else []
-        write_atomically(file, "\n".join([*before, _tidied(line), ""]).encode(errors="replace"))
-    return _tidied(line)
+        write_atomically(file, "\n".join([*before, line, ""]).encode(errors="replace"))
 
 
 def _tidied(line: str) -> str:

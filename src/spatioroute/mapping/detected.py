@@ -60,6 +60,6 @@ def _mapped(scene: Scene, detector: Detector) -> "Mapper":
     assert cameras is not None
     mapper = Mapper(detector)
     mapper.add(scene, cameras, distinct_views(cameras))
-    if not len(mapper.tracker.evidence.views):
+    if not len(mapper.tracker_of().evidence.views):
         raise SpatioRouteError(f"The depth of {scene.name} is empty in the frames that mapping uses.")
     return mapper

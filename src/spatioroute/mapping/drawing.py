@@ -17,8 +17,9 @@ from PIL import Image
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import printable
 from spatioroute.mapping.floor.plan import UNSEEN_COLOR, WALL_COLOR
-from spatioroute.mapping.objects import Object, ObjectMap, Pose
+from spatioroute.mapping.objects import Object, ObjectMap
 from spatioroute.scenes.cameras import Cameras
+from spatioroute.scenes.poses import Pose
 
 _ACCENT, _OUTLINE = "#d62728", "#0b57d0"
 _TITLE_WIDTH = 100

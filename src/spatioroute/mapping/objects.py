@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import Self
@@ -16,8 +17,7 @@ from spatioroute.mapping.floor.boxed import boxed_plan
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
 from spatioroute.mapping.names import STRUCTURE, Match, canonical, match
 from spatioroute.scenes.cameras import Floats
-
-Pose = tuple[float, float, float]  # x and y in metres, and the heading in degrees anticlockwise from +x.
+from spatioroute.scenes.poses import Pose
 
 _IN_WALL = 0.2  # Metres from a flat object, within which a wall is its own.
 _STRAY = 10.0  # Metres beyond a map, past which a pose must be in another frame or unit.
@@ -41,6 +41,10 @@ class Object(BaseModel):
     partial: bool = False  # Only a part of it was seen.
     estimated: bool = False  # The scale of its map is only an estimate.
     polygon: tuple[tuple[float, float], ...] = ()  # Of a floor that is no rectangle.
+    # In a live scene:
+    last_seen: float | None = None  # The time of the last frame that showed it.
+    came_from: tuple[float, float] | None = None  # Where it stood before it was moved.
+    new: bool = False  # Its place was seen empty before.
 
     @property
     def chance(self) -> float:
@@ -73,6 +77,16 @@ class Object(BaseModel):
         return self
 
 
+@dataclass(frozen=True)
+class History:
+    """What the map of a live scene knows beside its objects."""
+
+    now: float  # The time of the newest frame.
+    gone: Sequence[Object]
+    ids: Collection[str]  # All that were ever given.
+    here: Pose | None  # The newest camera, unless its pose is lost.
+
+
 def numbered(objects: Sequence[Object], taken: Iterable[str] = ()) -> list[Object]:
     """Gives each that has no id the next one of its name."""
     used, result = {*taken, *(found.id for found in objects)}, []
@@ -84,7 +98,7 @@ def numbered(objects: Sequence[Object], taken: Iterable[str] = ()) -> list[Objec
 
 
 class ObjectMap:
-    """Without a `plan`, its own floors and walls make one. `retired` holds the ids of objects that have gone."""
+    """Without a `plan`, its own floors and walls make one."""
 
     def __init__(
         self,
@@ -92,9 +106,10 @@ class ObjectMap:
         origin: str,
         plan: Callable[[], FloorPlan] | None = None,
         notes: Sequence[str] = (),
-        retired: Collection[str] = (),
+        history: History | None = None,
     ) -> None:
-        self._plan, self.notes, self.retired = plan, notes, retired
+        self._plan, self.notes, self.history = plan, notes, history
+        self.retired = history.ids if history else ()  # No other object may take these ids.
         self.estimated = any(found.estimated for found in objects)
         self.objects, self.origin = tuple(objects), origin  # The origin is a detector or a file.
         self.low = np.array([found.min for found in objects]).reshape(-1, 3)
@@ -104,13 +119,17 @@ class ObjectMap:
         self.chances = np.array([found.chance for found in objects])
 
     def with_objects(self, objects: Sequence[Object]) -> "ObjectMap":
-        return ObjectMap(objects, self.origin, self._plan, self.notes, self.retired)
+        return ObjectMap(objects, self.origin, self._plan, self.notes, self.history)
 
     def scaled(self, factor: float) -> "ObjectMap":
         """To a scale that is known."""
         objects = [found.scaled(factor, estimated=False) for found in self.objects]
         plan = (lambda: self.plan.scaled(factor)) if self.scanned else None
-        return ObjectMap(objects, self.origin, plan, self.notes, self.retired)
+        return ObjectMap(objects, self.origin, plan, self.notes, self.history)
+
+    @property
+    def here(self) -> Pose | None:
+        return self.history.here if self.history else None
 
     @property
     def scanned(self) -> bool:

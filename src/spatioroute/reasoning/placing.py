@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from spatioroute.fitted import load_weights, softmax
 from spatioroute.mapping.names import Match, kinds, match
-from spatioroute.mapping.objects import ObjectMap, Pose
+from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.layout import BY_HEADING, GAPS, HEADINGS, Layout
 from spatioroute.reasoning.query import Clue, Line, Stance
 from spatioroute.scenes.cameras import Floats
+from spatioroute.scenes.poses import Pose
 
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 COUNT = 192  # Poses in a sample.

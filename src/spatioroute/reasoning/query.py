@@ -37,12 +37,15 @@ class Kind(StrEnum):
     OBSTACLE = auto()  # What is in the way.
     AREA = auto()  # The size of the room.
     FIT = auto()  # Whether the first thing fits by, between or through the others.
+    LAST_SEEN = auto()
+    MOVED = auto()  # What has changed, or whether a thing has.
+    IN_VIEW = auto()  # What the newest frame shows.
 
     @classmethod
     def spatial(cls) -> set["Kind"]:
-        """Those that are always about bearings or metres, which a VLM can only guess at."""
+        """Those that are always about bearings, metres or the past, which a VLM can only guess at."""
         bearings = {cls.DIRECTION, cls.CLOCK, cls.VISIBLE, cls.REACH, cls.CLEAR, cls.ROUTE, cls.OBSTACLE}
-        return bearings | {cls.DISTANCE, cls.SIZE, cls.AREA, cls.FIT}
+        return bearings | {cls.DISTANCE, cls.SIZE, cls.AREA, cls.FIT, cls.LAST_SEEN, cls.MOVED}
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class Thing:
     bulk: int = 0  # 1 for the larger of its kind, and -1 for the smaller.
     color: str | None = None
     number: int | None = None  # As in the label "chair 2".
+    id: str | None = None  # From a caller that knows which object it means.
     room: str | None = None  # "The sink in the kitchen".
     occupied: bool = False  # The asker is on it.
     unchecked: bool = False  # It is also described in a way that a map cannot check.

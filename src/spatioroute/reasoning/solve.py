@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatioroute.fitted import load_weights, sigmoid
-from spatioroute.mapping.objects import ObjectMap, Pose
+from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.colors import WEIGHTS
 from spatioroute.reasoning.placing import Poses, place
 from spatioroute.reasoning.query import Kind, Query, Stance, Thing
@@ -16,6 +16,7 @@ from spatioroute.reasoning.rules import RULES
 from spatioroute.reasoning.rules.verdict import Verdict, offset_of, pose_for
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 from spatioroute.scenes.cameras import Floats
+from spatioroute.scenes.poses import Pose
 
 # The kinds that SQA3D can score. It words the answers of the others too freely, so they share the first one's weights.
 CALIBRATED = (
@@ -37,7 +38,7 @@ class Solution:
 
 def viewpoint(room: ObjectMap, asker: Stance | Pose | None, turn: float = 0) -> Viewpoint:
     """The asker is placed only if a rule needs it."""
-    if not room.objects:
+    if not room.objects and not (room.history and room.history.gone):
         raise Unmeasurable("not_found", "I have not seen any objects in this scene.")
 
     def locate() -> Poses | None:

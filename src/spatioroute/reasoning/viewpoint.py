@@ -83,6 +83,8 @@ class Viewpoint:
     def candidates(self, thing: Thing, counting: bool = False) -> tuple[list[int], Floats]:
         """The objects that its name may mean, and (objects,) how likely each goes by that name."""
         room = self.room
+        if thing.id:
+            return [room.ids.index(thing.id)], np.ones(1)
         if not thing.names:
             return room.things, np.ones(len(room.things))
         levels = np.max([room.levels(name) for name in thing.names], axis=0)

@@ -3,14 +3,16 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text
 from spatioroute.mapping.closeups import closeups
-from spatioroute.mapping.corrections import append, corrected, names_in
+from spatioroute.mapping.corrections import append, checked, corrected, names_in
 from spatioroute.mapping.detected import detected_map
 from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
@@ -20,7 +22,12 @@ from spatioroute.mapping.reconstruction.cached import may_be_measured, measurabl
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.scenes.frames import Frame
+from spatioroute.scenes.live import LiveScene
+from spatioroute.scenes.live.moment import Moment
 from spatioroute.scenes.scene import Scene
+
+if TYPE_CHECKING:
+    from spatioroute.rooms.memory import Memory
 
 log = logging.getLogger(__name__)
 
@@ -40,47 +47,95 @@ class Keyframes:
         return sum(4 * frame.image.width * frame.image.height for frame in self.frames.values())
 
 
+@dataclass(frozen=True)
+class Live:
+    scene: LiveScene
+    moment: Moment  # At which the room was opened.
+    memory: "Memory"
+
+
 @dataclass(frozen=True, eq=False)
 class Room:
-    """One version of a scene. `scene` is None where a supplied map is all there is."""
+    """One version of a scene. `scene` is None where a supplied map is all there is, or a live scene is empty."""
 
     name: str
     scene: Scene | None
     supplied: SuppliedMaps | None
     models: Models
     corrections: Path | None = None  # It need not exist yet.
+    live: Live | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        """A live scene that has had no frame yet."""
+        return self.live is not None and self.scene is None
 
     @property
     def can_measure(self) -> bool:
-        return self.supplied is not None or (self.scene is not None and may_be_measured(self.scene))
+        if self.supplied or self.scene is None:
+            return self.supplied is not None
+        return bool(self.live.moment.keyframes) if self.live else may_be_measured(self.scene)
 
     @property
     def needs_reconstruction(self) -> bool:
-        return self.supplied is None and self.scene is not None and not self.scene.mappable
+        return not (self.supplied or self.live) and self.scene is not None and not self.scene.mappable
+
+    @property
+    def mapped_scene(self) -> Scene | None:
+        """The scene whose frames its objects name."""
+        if self.supplied or self.scene is None or not self.can_measure:
+            return self.scene
+        return self.live.moment.keyframe_scene() if self.live else measurable(self.scene, self.models.cache)
 
     def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
         """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""
-        text = read_text(self.corrections) if self.corrections and self.corrections.is_file() else ""
-        mapped = self._uncorrected([*mentioned, *names_in(text)], find)
-        if not text:
-            return mapped
-        return self.models.cache.get(
-            ("corrected", mapped, text), lambda: corrected(mapped, text, str(self.corrections))
-        )
+        texts = {self.name: "\n".join(self.live.moment.corrections)} if self.live else {}
+        if self.corrections and self.corrections.is_file():
+            texts[str(self.corrections)] = read_text(self.corrections)
+        mapped = self._uncorrected([*mentioned, *names_in("\n".join(texts.values()))], find)
+        for source, text in texts.items():
+            if text and self.live:  # Its maps last a moment, and would only crowd the cache.
+                mapped = corrected(mapped, text, source)
+            elif text:
+                mapped = self.models.cache.get(("corrected", mapped, text), partial(corrected, mapped, text, source))
+        return mapped
+
+    def whole_map(self) -> ObjectMap:
+        """With all that questions so far have asked for and found. An answer never depends on those."""
+        return self.map(find=sorted(self._found_on_request))
 
     def correct(self, line: str) -> str:
-        """Adds a line to its corrections, and gives it as it was written."""
-        if self.corrections is None:
-            raise SpatioRouteError(f"{self.name} has no file of corrections. Name one with `corrections`.")
-        return append(self.corrections, self.map(names_in(line)), line)
+        """Checks a line of corrections, keeps it, and gives it as it was written."""
+        mapped = self.map(names_in(line), sorted(self._found_on_request))
+        line = checked(mapped, line, by_place=self.live is None)  # In a live scene, things move and ids stay.
+        if self.corrections:
+            append(self.corrections, line)
+        elif self.live:
+            self.live.scene.correct(line)
+        else:
+            raise SpatioRouteError(f"{self.name} is only in memory, so it has no file of corrections.")
+        return line
+
+    @property
+    def _found_on_request(self) -> set[str]:
+        if self.live:
+            return self.live.memory.found_on_request
+        return self.models.cache.get(("found on request", self.scene and self.scene.version), set)
 
     def _uncorrected(self, mentioned: Iterable[str], find: Iterable[str]) -> ObjectMap:
         if self.supplied:
             return self.supplied.of(self.name)
         if self.scene is None or not self.can_measure:
-            raise SpatioRouteError(f"{self.name} cannot be mapped. That needs a walk through the room, or --objects.")
-        wanted = [*find, *(word for word in map(canonical, mentioned) if _is_plain(word))]
-        return detected_map(measurable(self.scene, self.models.cache), self.models.detector, self.models.cache, wanted)
+            needed = "frames with depth and poses" if self.live else "a walk through the room, or --objects"
+            raise SpatioRouteError(f"{self.name} cannot be mapped. That needs {needed}.")
+        wanted = {*map(canonical, find), *filter(_is_plain, map(canonical, mentioned))}
+        if self.live:
+            mapped = self.live.memory.map(self.live.moment, wanted)
+        else:
+            scene = measurable(self.scene, self.models.cache)
+            mapped = detected_map(scene, self.models.detector, self.models.cache, wanted)
+        self._found_on_request.update(wanted.intersection(mapped.names) - VOCABULARY)
+        return mapped
 
     def keyframes(self, how: Selection) -> Keyframes:
         if (scene := self.scene) is None:
@@ -90,8 +145,14 @@ class Room:
 
     def closeup(self, found: Object) -> Keyframes:
         """Its best view. A second one measured no better."""
-        images = closeups(self.scene, found, 1, SIDE) if self.scene else {}
+        images = closeups(scene, found, 1, SIDE) if (scene := self.mapped_scene) else {}
         return Keyframes({index: Frame.of(image) for index, image in images.items()})
+
+    def newest(self) -> Keyframes:
+        assert self.scene is not None
+        return Keyframes(
+            {index: Frame.of(image) for index, image in self.scene.read([len(self.scene) - 1], SIDE).items()}
+        )
 
     def _choose(self, scene: Scene, how: Selection) -> Keyframes:
         log.info("Reading %s", scene.name)

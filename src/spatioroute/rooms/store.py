@@ -3,7 +3,8 @@
 import contextlib
 import os
 from pathlib import Path
-from weakref import WeakValueDictionary
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import platformdirs
 
@@ -11,10 +12,14 @@ from spatioroute.files import expanded
 from spatioroute.mapping.corrections import SUFFIX
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
-from spatioroute.rooms.room import Room
+from spatioroute.rooms.room import Live, Room
 from spatioroute.scenes import library
 from spatioroute.scenes.live import LiveScene
+from spatioroute.scenes.readers.folders import SAVED_LIVE
 from spatioroute.scenes.scene import Scene
+
+if TYPE_CHECKING:
+    from spatioroute.rooms.memory import Memory
 
 SceneLike = str | Path | Scene | LiveScene
 
@@ -30,6 +35,7 @@ class RoomStore:
         self.supplied = SuppliedMaps(expanded(objects)) if objects else None
         self._models, self._confined = models, confined
         self._in_memory: WeakValueDictionary[str, Scene | LiveScene] = WeakValueDictionary()
+        self._memories: WeakKeyDictionary[LiveScene, Memory] = WeakKeyDictionary()
 
     def add(self, scene: Scene | LiveScene) -> str:
         """Makes a scene reachable by its name, for as long as the caller keeps it."""
@@ -41,15 +47,25 @@ class RoomStore:
         name = given.name if isinstance(given, Scene | LiveScene) else str(given)
         scene = given if isinstance(given, Scene | LiveScene) else self._in_memory.get(name)
         path = scene.path if isinstance(scene, Scene) else None
-        if isinstance(scene, LiveScene):
-            scene = scene.snapshot()
-        elif scene is None and (path := self.path(name, confined)):
+        if scene is None and (path := self.path(name, confined)):
             key = ("scene", path.absolute(), library.stamp(path))
             if path.suffix.lower() == ".json" and path.name != "transforms.json":  # It is only a map.
                 maps = self._models.cache.get(key, lambda: SuppliedMaps(path))
                 return Room(str(path), None, maps, self._models, self._corrections(name, path))
-            scene = self._models.cache.get(key, lambda: Scene(path, name=name))
+            scene = self._models.cache.get(key, lambda: _opened(path, name))
+        if isinstance(scene, LiveScene):
+            live = Live(scene, scene.moment(), self._memory_of(scene))
+            return Room(
+                name, live.moment.scene, self.supplied, self._models, path and self._corrections(name, path), live
+            )
         return Room(name, scene, self.supplied, self._models, self._corrections(name, path))
+
+    def _memory_of(self, scene: LiveScene) -> "Memory":
+        from spatioroute.rooms.memory import Memory  # Other scenes do not wait for SciPy to load.
+
+        return self._memories.get(scene) or self._memories.setdefault(
+            scene, Memory(scene, lambda: self._models.detector)
+        )
 
     def _corrections(self, name: str, path: Path | None) -> Path | None:
         """Beside the scene, or else beside its supplied map. The demo lies in the package, so its own lie elsewhere."""
@@ -78,3 +94,7 @@ class RoomStore:
                 self.path(name, confined=True)
                 names.append(name)
         return names
+
+
+def _opened(path: Path, name: str) -> Scene | LiveScene:
+    return LiveScene.load(path) if path.is_dir() and (path / SAVED_LIVE).is_file() else Scene(path, name=name)

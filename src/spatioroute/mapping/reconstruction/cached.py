@@ -14,7 +14,7 @@ _METHOD = digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.gl
 
 def may_be_measured(scene: Scene) -> bool:
     """As far as can be told at once."""
-    return scene.mappable or (len(scene) >= LEAST_FRAMES and (scene.posed or has_colmap()))
+    return scene.mappable or (len(scene) >= LEAST_FRAMES and (scene.stated is not None or has_colmap()))
 
 
 def measurable(scene: Scene, cache: Cache) -> Scene:

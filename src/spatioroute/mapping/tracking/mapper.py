@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from cachetools import LRUCache
 from PIL import Image
 
 from spatioroute.mapping.floor.plan import FloorPlan
@@ -13,15 +14,17 @@ from spatioroute.mapping.objects import Object
 from spatioroute.mapping.tracking.describing import Describer
 from spatioroute.mapping.tracking.floor import scanned_plan
 from spatioroute.mapping.tracking.tracker import Tracker
+from spatioroute.mapping.tracking.tracks import Track
 from spatioroute.mapping.tracking.views import View, on_grid
 from spatioroute.models.vision.detector import Detections, Detector
 from spatioroute.progress import Progress
 from spatioroute.scenes.cameras import Cameras, quarter_turns
-from spatioroute.scenes.frames import content_id
+from spatioroute.scenes.frames import Source, content_id
 from spatioroute.scenes.scene import Scene
 
 _SIDE = 1024  # Pixels. Detectors shrink a frame to less.
 _READ_TOGETHER = 16
+_FURTHER_KEPT = 16  # Searches for further names, which can go on where they left off.
 
 
 @dataclass(frozen=True)
@@ -38,46 +41,61 @@ class Keyframe:
         return replace(found, boxes=boxes)
 
 
+Departure = Callable[[str | None, Sequence[Track]], None]  # Of the tracks of one search, before they are dropped.
+
+
 class Mapper:
+    """Each further name is looked for alone, so that the map does not depend on what was asked before."""
+
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
         self._names = SOUGHT if detector.labels is None else tuple(sorted(set(detector.labels.values())))
         self._keyframes: list[Keyframe] = []
-        self._searches: dict[tuple[str, ...], Describer] = {}
-        self.tracker = self._search(self._names).tracker
+        self._usual = Describer(Tracker([canonical(name) for name in self._names]))
+        self._further = LRUCache[str, Describer](_FURTHER_KEPT)
 
     @property
     def nbytes(self) -> int:
         return len(self._keyframes) * 2**18
 
-    def add(self, scene: Scene, cameras: Cameras, indices: Sequence[int]) -> None:
+    def add(
+        self, scene: Scene, cameras: Cameras, indices: Sequence[int], on_departure: Departure | None = None
+    ) -> None:
         progress = Progress("Finding objects", len(indices))
         for keyframe, picture in _keyframes(scene, cameras, indices):
-            self._track(self.tracker, replace(keyframe, picture=picture.copy), self._names)
+            self._track(None, replace(keyframe, picture=picture.copy), on_departure)
+            for name in [name for name, search in self._further.items() if search.objects()] if on_departure else ():
+                self._catch_up(name)
+                self._track(name, keyframe, on_departure)
             self._keyframes.append(keyframe)
             progress.advance()
 
     def objects(self, name: str | None = None) -> dict[int, Object]:
-        """By the serial of each one's track: those of the usual names, or of one further name.
+        """By the serial of each one's track: those of the usual names, or of one further name."""
+        return self._catch_up(name).objects()
 
-        Each further name is looked for alone, so that the map does not depend on what was asked before.
-        """
-        return self._search((name,) if name else self._names).objects()
+    def tracker_of(self, name: str | None = None) -> Tracker:
+        return self._search(name).tracker
 
     def plan(self, objects: Sequence[Object]) -> FloorPlan:
-        return scanned_plan(self.tracker.evidence.views, self.tracker.evidence.floor, objects)
+        evidence = self._usual.tracker.evidence
+        return scanned_plan(evidence.views, evidence.floor, objects)
 
-    def _search(self, names: tuple[str, ...]) -> Describer:
-        if names not in self._searches:
-            self._searches[names] = Describer(Tracker([canonical(name) for name in names]))
-        tracker = self._searches[names].tracker
-        for keyframe in self._keyframes[len(tracker.evidence.views) :]:
-            self._track(tracker, keyframe, names)
-        return self._searches[names]
+    def _search(self, name: str | None) -> Describer:
+        if name and name not in self._further:
+            self._further[name] = Describer(Tracker([name]))
+        return self._further[name] if name else self._usual
 
-    def _track(self, tracker: Tracker, keyframe: Keyframe, names: Sequence[str]) -> None:
-        found = keyframe.detect(self._detector, names)
-        for track in tracker.vacated_by(keyframe.view):
+    def _catch_up(self, name: str | None) -> Describer:
+        for keyframe in self._keyframes[len(self.tracker_of(name).evidence.views) :]:
+            self._track(name, keyframe, None)
+        return self._search(name)
+
+    def _track(self, name: str | None, keyframe: Keyframe, on_departure: Departure | None) -> None:
+        tracker, found = self.tracker_of(name), keyframe.detect(self._detector, [name] if name else self._names)
+        if (vacated := tracker.vacated_by(keyframe.view)) and on_departure:
+            on_departure(name, vacated)
+        for track in vacated:
             del tracker.tracks[track.serial]
         tracker.add(keyframe.view, found)
 
@@ -85,14 +103,14 @@ class Mapper:
 def _keyframes(scene: Scene, cameras: Cameras, indices: Sequence[int]) -> Iterator[tuple[Keyframe, Image.Image]]:
     """Those that have depth, each with its upright picture. Few are in memory at once."""
 
-    def upright(index: int, image: Image.Image | None = None) -> Image.Image:
-        image = image or scene.read([index], _SIDE)[index]
-        return image.rotate(90 * quarter_turns(cameras.poses[index]), expand=True)
-
     for start in range(0, len(indices), _READ_TOGETHER):
         for index, image in scene.read(indices[start : start + _READ_TOGETHER], _SIDE).items():
             if (depth := cameras.depth(index)) is not None and depth.any():
                 depth = on_grid(depth, cameras.depth_intrinsics, cameras.color_intrinsics)
-                view = View.of(index, cameras.poses[index], cameras.color_intrinsics, depth, image)
-                picture = upright(index, image)
-                yield Keyframe(view, content_id(picture), partial(upright, index)), picture
+                view = View.of(index, cameras.poses[index].copy(), cameras.color_intrinsics, depth, image)
+                picture = image.rotate(angle := 90 * quarter_turns(view.pose), expand=True)
+                yield Keyframe(view, content_id(picture), partial(_picture, scene.frames, index, angle)), picture
+
+
+def _picture(frames: Source, index: int, angle: int) -> Image.Image:
+    return frames.read([index], _SIDE)[index].rotate(angle, expand=True)

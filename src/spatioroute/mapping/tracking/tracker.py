@@ -40,11 +40,16 @@ class Tracker:
             return []
         empty = view.sight(np.concatenate([track.probe for track in tracks])).vacated.reshape(len(tracks), -1)
         suspects = [track for track, own in zip(tracks, empty, strict=True) if own.mean() > SETTINGS.vacated]
-        return [track for track in suspects if self._witnesses(track) + 1 >= SETTINGS.witnesses]
+        return [track for track in suspects if self._witnesses(track, since=True) + 1 >= SETTINGS.witnesses]
 
-    def _witnesses(self, track: Track) -> int:
-        since = np.arange(track.last_seen + 1, len(self.evidence.views))
-        return int((self.evidence.views.sight(track.probe, since).vacated.mean(axis=1) > SETTINGS.vacated).sum())
+    def appeared(self, track: Track) -> bool:
+        """Whether views looked through its place before it was first detected."""
+        return self._witnesses(track, since=False) > SETTINGS.witnesses
+
+    def _witnesses(self, track: Track, since: bool) -> int:
+        rows = self.evidence.views.facing(track.box.bounds)
+        rows = rows[rows > track.last_seen if since else rows < track.rows.min()]
+        return int((self.evidence.views.sight(track.probe, rows).vacated.mean(axis=1) > SETTINGS.vacated).sum())
 
     def _shown_in(self, row: int) -> list[Track]:
         if not (tracks := list(self.tracks.values())):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from spatioroute.reasoning.query import Kind, Query
-from spatioroute.reasoning.rules import bearings, counts, lengths, looks, naming, space, ways
+from spatioroute.reasoning.rules import bearings, counts, history, lengths, looks, naming, space, ways
 from spatioroute.reasoning.rules.verdict import Verdict
 from spatioroute.reasoning.viewpoint import Viewpoint
 
@@ -18,6 +18,9 @@ RULES: dict[Kind, Callable[[Viewpoint, Query], Verdict]] = {
     Kind.OBSTACLE: ways.obstacle,
     Kind.AREA: space.area,
     Kind.FIT: space.fit,
+    Kind.LAST_SEEN: history.last_seen,
+    Kind.MOVED: history.moved,
+    Kind.IN_VIEW: history.in_view,
     Kind.DISTANCE: lengths.distance,
     Kind.SIZE: lengths.size,
     Kind.COMPARE: lengths.compare,

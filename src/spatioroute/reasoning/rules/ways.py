@@ -7,7 +7,7 @@ import numpy as np
 
 from spatioroute.fitted import sigmoid
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
-from spatioroute.mapping.objects import ObjectMap, Pose
+from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.placing import wrap
 from spatioroute.reasoning.query import Query, Unit, Way
 from spatioroute.reasoning.rules.bearings import direction
@@ -15,6 +15,7 @@ from spatioroute.reasoning.rules.verdict import Verdict, length, listing, name_o
 from spatioroute.reasoning.settings import SETTINGS
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 from spatioroute.scenes.cameras import Floats
+from spatioroute.scenes.poses import Pose
 
 _SHOULDERS = 0.2  # Metres to either side that a person needs.
 _OWN_SPACE = 0.35  # Metres around the asker, and around a goal, where nothing counts as in the way.
