@@ -11,6 +11,7 @@ from spatioroute.scenes.frames import Frame
 class Turn:
     role: str
     parts: tuple[str | Frame, ...]
+    calls: str = ""  # An assistant's tool calls, as the JSON that chat templates take.
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Request:
     seed: int = 0
     stop: tuple[str, ...] = ()
     cancelled: Callable[[], bool] = field(default=lambda: False, compare=False)  # Its row then leaves the batch.
+    tools: str = ""  # Their JSON schemas, as a list.
+    must_call: str = ""  # A tool's name, or "any".
 
     @property
     def frames(self) -> list[Frame]:

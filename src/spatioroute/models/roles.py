@@ -47,5 +47,8 @@ class Models:
         if url or is_hosted(name):
             client = connect(name, settings, url)
             return HostedModel(client, name, settings.concurrency, self.cache, url, **sampling(settings, url))
-        options = settings.model_dump(include={"device", "precision", "temperature", "seed"})
+        return self.local(name)
+
+    def local(self, name: str) -> LocalChatModel:
+        options = self.settings.model_dump(include={"device", "precision", "temperature", "seed"})
         return LocalChatModel(model=name, store=self.cache, **options)

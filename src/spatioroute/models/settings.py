@@ -8,6 +8,7 @@ from spatioroute.models.runtime import Precision
 DEFAULTS = {
     "model": ("Qwen/Qwen3-VL-2B-Instruct", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"),
     "router": ("Qwen/Qwen2.5-1.5B-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"),
+    "planner": ("Qwen/Qwen3-4B-Instruct-2507", "Qwen/Qwen2.5-1.5B-Instruct"),
     "detector": ("google/owlvit-base-patch32", "google/owlvit-base-patch32"),  # Mapping is measured with no other.
     "embedder": ("openai/clip-vit-large-patch14-336", "facebook/dinov2-small"),
 }
@@ -22,6 +23,7 @@ class Settings(BaseModel):
 
     model: str | None = None  # Also openai:NAME or gemini:NAME.
     router: str | None = None
+    planner: str | None = None
     detector: str | None = None
     embedder: str | None = None
     base_url: str | None = None  # An OpenAI-compatible server that serves `model`.

@@ -1,5 +1,7 @@
 """A loaded model with its tokenizer, and the way from a request to its tokens."""
 
+import json
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,11 +13,12 @@ from spatioroute.errors import SetupError, SpatioRouteError
 from spatioroute.models.engine import attention
 from spatioroute.models.engine.families import family_of, mosaic
 from spatioroute.models.replies import THINKING_TOKENS, split_thoughts
-from spatioroute.models.request import Completion, Request, Turn
+from spatioroute.models.request import Completion, Request
 from spatioroute.models.runtime import Precision
 from spatioroute.models.runtime.hub import revision
 from spatioroute.models.runtime.internals import speed_up
 from spatioroute.models.runtime.loading import load_model, pretrained
+from spatioroute.models.tool_calls import forced_opening
 from spatioroute.scenes.frames import Frame
 
 
@@ -24,6 +27,7 @@ class Prompt:
     request: Request
     tokens: tuple[int, ...]  # With one placeholder token for each image.
     thinks: bool
+    opening: str = ""  # The start of the reply, which is among the tokens.
 
     @property
     def max_tokens(self) -> int:
@@ -63,20 +67,40 @@ class LoadedModel:
             raise SetupError(f"{self.name} is a text model, and cannot look at frames.")
         if self.family.cross_attention and len(request.frames) > 1:
             request = _with_mosaic(request)
+        template = self._template(request)
         tokens = self.tokenizer.apply_chat_template(
             self.messages(request),
-            chat_template=self.processor.chat_template,
+            chat_template=template,
+            tools=json.loads(request.tools or "null"),
             add_generation_prompt=True,
             sanitize_control_tokens=True,  # "<image>" in a question stays text.
             enable_thinking=False,  # A hybrid model would spend a short answer's allowance on thoughts.
             return_dict=False,
         )
-        return Prompt(request, tuple(tokens), self.tokenizer.decode(tokens[-8:]).rstrip().endswith("<think>"))
+        thinks = self.tokenizer.decode(tokens[-8:]).rstrip().endswith("<think>")
+        opening = forced_opening(template, request.must_call) if request.must_call and not thinks else ""
+        return Prompt(request, (*tokens, *self.tokenizer.encode(opening, add_special_tokens=False)), thinks, opening)
+
+    def _template(self, request: Request) -> str:
+        """Some models keep a template of its own for tools."""
+        template = self.processor.chat_template
+        if isinstance(template, dict):
+            template = template["tool_use" if request.tools and "tool_use" in template else "default"]
+        if request.tools and not re.search(r"\{[{%][^}]*\btools\b", template):
+            raise SetupError(
+                f"{self.name} cannot call tools: its chat template has no place for them. Qwen2.5 and Qwen3 can."
+            )
+        return str(template)
 
     def messages(self, request: Request) -> list[dict[str, Any]]:
-        if not self.sees:
-            return [{"role": turn.role, "content": "".join(map(str, turn.parts))} for turn in request.turns]
-        return [{"role": turn.role, "content": [_block(part) for part in turn.parts]} for turn in request.turns]
+        return [
+            {
+                "role": turn.role,
+                "content": list(map(_block, turn.parts)) if self.sees else "".join(map(str, turn.parts)),
+            }
+            | ({"tool_calls": json.loads(turn.calls)} if turn.calls else {})
+            for turn in request.turns
+        ]
 
     def check_length(self, prompt: Prompt, length: int) -> None:
         if self.context and length + prompt.max_tokens > self.context:
@@ -101,7 +125,7 @@ class LoadedModel:
         return prompt.max_tokens
 
     def completion(self, prompt: Prompt, tokens: list[int], prompt_tokens: int) -> Completion:
-        written = self.tokenizer.decode(tokens, skip_special_tokens=True)
+        written = prompt.opening + self.tokenizer.decode(tokens, skip_special_tokens=True)
         reasoning, text = split_thoughts(written, prompt.thinks)
         text += written[len(written.rstrip()) :] if text else ""  # A stop sequence may be a newline.
         cut = min((text.index(stop) for stop in prompt.request.stop if stop in text), default=None)
@@ -122,5 +146,5 @@ def _with_mosaic(request: Request) -> Request:
         parts = [
             part if isinstance(part, str) else pending.pop() for part in turn.parts if pending or isinstance(part, str)
         ]
-        turns.append(Turn(turn.role, tuple(parts)))
+        turns.append(replace(turn, parts=tuple(parts)))
     return replace(request, turns=tuple(turns))
