@@ -40,7 +40,7 @@ def _listed(tool: BaseTool) -> types.Tool:
         name=tool.name,
         description=tool.description,
         input_schema=schema,
-        annotations=types.ToolAnnotations(read_only_hint=True),
+        annotations=types.ToolAnnotations(read_only_hint=bool((tool.metadata or {}).get("read_only"))),
     )
 
 

@@ -18,8 +18,11 @@ def agent(
         str, typer.Argument(help='Such as "Find the seat nearest the TV, and tell me how to get there."')
     ],
     planner: Annotated[
-        str, typer.Option(help="A tool-calling model: openai:NAME, gemini:NAME, or a name at --planner-url.")
-    ],
+        str | None,
+        typer.Option(
+            help="A tool-calling model: a Hugging Face name, openai:NAME, gemini:NAME, or a name at --planner-url."
+        ),
+    ] = None,
     planner_url: Annotated[
         str | None, typer.Option(help="An OpenAI-compatible server that serves the planner.")
     ] = None,
@@ -35,12 +38,16 @@ def agent(
     from spatioroute.models.clients import connect, explain, is_hosted, planner_key
     from spatioroute.models.replies import judge
 
-    if not planner_url and not is_hosted(planner):
-        raise SpatioRouteError("--planner must be openai:NAME or gemini:NAME, or be served at --planner-url.")
-    spatial = SpatialAgent(**options)
-    opened = spatial.rooms.get(scene).scene if scene else None  # The user named it, so the tools may reach it.
+    if planner_url and not planner:
+        raise SpatioRouteError("--planner-url needs --planner: the name that the server gives its model.")
+    spatial = SpatialAgent(**options, planner=planner)
+    planner, room = spatial.models.settings.name_of("planner"), spatial.rooms.get(scene) if scene else None
+    opened = room and (room.live.scene if room.live else room.scene)  # The user named it, so the tools may reach it.
     context = [f"The scene is {spatial.add_scene(opened) if opened else scene!r}." if scene else "", situation]
-    chat = connect(planner, spatial.models.settings, planner_url, planner_key(planner_url, options.get("base_url")))
+    if planner_url or is_hosted(planner):
+        chat = connect(planner, spatial.models.settings, planner_url, planner_key(planner_url, options.get("base_url")))
+    else:
+        chat = spatial.models.local(planner)
     assistant = create_assistant(chat, spatial, max_steps=max_steps)
     with progress():
         try:
@@ -53,6 +60,8 @@ def agent(
             raise SpatioRouteError(
                 f"The planner had not finished after {max_steps} steps. Raise --max-steps."
             ) from None
+        except SpatioRouteError:
+            raise
         except Exception as error:  # noqa: BLE001 - each client has error types of its own.
             raise explain(error, chat, planner, planner_url) from None
     reply = judge(state["messages"][-1]).usable(planner)
@@ -67,10 +76,11 @@ def mcp(options: Options) -> None:
     import asyncio
 
     from spatioroute import SpatialAgent
-    from spatioroute.tools import scene_tools
+    from spatioroute.tools.scene_tools import feeding_tools, scene_tools
 
     require("mcp", "mcp")
     from spatioroute.agents.mcp_server import serve
 
     with progress():
-        asyncio.run(serve(scene_tools(SpatialAgent(**options))))
+        spatial = SpatialAgent(**options)
+        asyncio.run(serve([*scene_tools(spatial), *feeding_tools(spatial)]))

@@ -1,88 +1,47 @@
-"""The tools, defined once for LangChain and MCP. Each gives short text for the model, and the full record."""
+"""The tools that ask about a scene and act on its map: thin layers over the typed query."""
 
 import functools
-from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from langchain_core.tools import BaseTool, StructuredTool, ToolException
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
-from spatioroute.errors import SpatioRouteError, explain
+from spatioroute.errors import SpatioRouteError
 from spatioroute.graph.measuring import SURE
-from spatioroute.graph.state import MAX_CHARACTERS, Answer, Failure
+from spatioroute.graph.state import Answer, Failure
 from spatioroute.language.reader import read_thing
 from spatioroute.language.situation import read_situation
-from spatioroute.mapping.objects import ObjectMap, Pose
+from spatioroute.mapping.corrections import USAGE
+from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.placing import place
-from spatioroute.reasoning.query import Stance, Thing
-from spatioroute.reasoning.solve import evidence_of, find
+from spatioroute.reasoning.query import Kind, Query, Stance, Thing
+from spatioroute.reasoning.rules.verdict import offset_of
+from spatioroute.reasoning.rules.ways import floor_of
+from spatioroute.reasoning.solve import evidence_of, find, solve
 from spatioroute.reasoning.viewpoint import Unmeasurable
 from spatioroute.rooms.room import SIDE
 from spatioroute.scenes.frames import Frame
+from spatioroute.scenes.poses import Pose
 from spatioroute.scenes.scene import Scene
-from spatioroute.threads import in_thread
+from spatioroute.tools.arguments import (
+    MOST_LINES,
+    Described,
+    MaybePose,
+    Reply,
+    SceneName,
+    Situation,
+    brief,
+    pose_of,
+    records,
+)
 
 if TYPE_CHECKING:
     from spatioroute.agents.spatial import SpatialAgent
 
-Reply = tuple[str, dict[str, Any]]
-
-_MOST_LINES = 60
 _DOUBTFUL = 0.8  # The chance that an object is really there.
 
 
-class Standing(BaseModel):
-    """A position on the floor, in the scene's frame."""
-
-    x: float = Field(description="Metres.", allow_inf_nan=False)
-    y: float = Field(description="Metres.", allow_inf_nan=False)
-    heading: float = Field(description="Degrees, anticlockwise from +x.", allow_inf_nan=False)
-
-
-SceneName = Annotated[str, Field(description="A name from list_scenes.", max_length=500)]
-Described = Annotated[
-    str,
-    Field(
-        description='Such as "chair", "chair 2", "the chair next to the desk" or "something to sit on".',
-        min_length=1,
-        max_length=200,
-    ),
-]
-Situation = Annotated[
-    str,
-    Field(description='Where the asker is, in words: "I am at the table, facing the TV."', max_length=MAX_CHARACTERS),
-]
-MaybePose = Annotated[Standing | None, Field(description="Where the asker is, if known exactly.")]
-
-
-def scene_tools(agent: "SpatialAgent") -> list[BaseTool]:
-    """Tools that reach the demo, the scenes under the agent's `data`, and those added with `add_scene`."""
-    if agent.rooms.supplied:
-        agent.rooms.supplied.require_ids()
-    box = _Toolbox(agent)
-    methods = (
-        box.list_scenes,
-        box.ask_scene,
-        box.list_objects,
-        box.locate_object,
-        box.count_objects,
-        box.measure_distance,
-        box.look_at_object,
-    )
-    return [
-        StructuredTool.from_function(
-            _reporting(method),
-            coroutine=_cancellable(_reporting(method)),
-            response_format="content_and_artifact",
-            handle_tool_error=True,
-            handle_validation_error=_bad_arguments,
-        )
-        for method in methods
-    ]
-
-
-class _Toolbox:
+class Toolbox:
     def __init__(self, agent: "SpatialAgent") -> None:
         self._agent = agent
         self._room = functools.partial(agent.rooms.get, confined=True)  # A model writes the names.
@@ -90,7 +49,7 @@ class _Toolbox:
     def list_scenes(self) -> Reply:
         """List the names of the scenes (rooms) that the other tools accept."""
         names = self._agent.rooms.offered()
-        return _brief(names), {"scenes": names}
+        return brief(names), {"scenes": names}
 
     def ask_scene(
         self,
@@ -100,31 +59,30 @@ class _Toolbox:
         pose: MaybePose = None,
     ) -> Reply:
         """Ask questions about a scene in plain English: colours, states, directions, distances, counts."""
-        context = {"scene": self._room(scene), "situation": situation, "pose": _pose(pose)}
+        context = {"scene": self._room(scene), "situation": situation, "pose": pose_of(pose)}
         return self._ask([context | {"question": question} for question in questions])
 
     def list_objects(self, scene: SceneName) -> Reply:
         """List the objects found in a scene, with their positions in metres."""
-        room = self._room(scene).map()
+        room = self._room(scene).whole_map()
         numbers = list(range(len(room.objects)))
-        return _brief(evidence_of(room, n, None) for n in numbers) or "No objects were found.", _records(room, numbers)
+        return brief(evidence_of(room, n, None) for n in numbers) or "No objects were found.", records(room, numbers)
 
     def locate_object(
         self, scene: SceneName, name: Described, pose: MaybePose = None, situation: Situation = ""
     ) -> Reply:
         """Say how far an object is from the asker, and in which direction. Give a pose or a situation."""
-        stance = read_situation(situation)
-        where = _pose(pose) or _placed(self._room(scene).map(clue.name for clue in stance.clues), stance)
+        where = self._asker(scene, pose, situation)
         room, (numbers,) = self._find(scene, name, pose=where)
         room.require_near(*where[:2])
-        return _brief(evidence_of(room, number, where) for number in numbers), _records(room, numbers) | {"pose": where}
+        return brief(evidence_of(room, number, where) for number in numbers), records(room, numbers) | {"pose": where}
 
     def count_objects(self, scene: SceneName, name: Described) -> Reply:
         """Count the objects of one kind in a scene. For a colour or another quality, use ask_scene."""
         room, (numbers,) = self._find(scene, name)
         doubtful = sum(room.objects[number].chance < _DOUBTFUL for number in numbers)
         text = f"{len(numbers)} ({doubtful} of them doubtful)" if doubtful else str(len(numbers))
-        return text, _records(room, numbers) | {"count": len(numbers)}
+        return text, records(room, numbers) | {"count": len(numbers)}
 
     def measure_distance(self, scene: SceneName, first: Described, second: Described) -> Reply:
         """Measure the gap in metres between two objects. Where there are several, the nearest pair comes first."""
@@ -133,13 +91,13 @@ class _Toolbox:
         gaps[np.equal.outer(*groups)] = np.inf
         if not (count := int(np.isfinite(gaps).sum())):
             raise SpatioRouteError("Those are the same object.")
-        shown = min(count, _MOST_LINES)
+        shown = min(count, MOST_LINES)
         nearest = np.argpartition(gaps, shown - 1, axis=None)[:shown]
         pairs = sorted(
             (round(float(gaps[a, b]), 2), room.labels[groups[0][a]], room.labels[groups[1][b]])
             for a, b in zip(*np.unravel_index(nearest, gaps.shape), strict=True)
         )
-        text = _brief((f"{a} to {b}: {gap} m" for gap, a, b in pairs), count)
+        text = brief((f"{a} to {b}: {gap} m" for gap, a, b in pairs), count)
         return text, {"distances": [{"first": a, "second": b, "metres": gap} for gap, a, b in pairs]}
 
     def look_at_object(
@@ -152,15 +110,61 @@ class _Toolbox:
         room, (numbers,) = self._find(scene, name)
         if not (seen := [number for number in numbers if room.objects[number].frames]):
             raise SpatioRouteError(f"The map does not say which frames show the {name}. Use ask_scene.")
-        index, source = room.objects[seen[0]].frames[0], self._room(scene).scene
+        index, source = room.objects[seen[0]].frames[0], self._room(scene).mapped_scene
         if source is None or not 0 <= index < len(source):
             raise SpatioRouteError(f"The map names frame {index}, which the scene lacks. Use ask_scene.")
         ((index, image),) = source.choose(lambda: [index], SIDE).items()
-        text, record = self._ask([{"scene": Scene([image]), "question": question}]) if question.strip() else ("", {})
+        text, record = (
+            self._ask([{"scene": Scene([source.upright(index, image)]), "question": question}])
+            if question.strip()
+            else ("", {})
+        )
         picture = {"frame": index, "image": {"base64": Frame.of(image).jpeg, "mime_type": "image/jpeg"}}
-        return f"Frame {index} shows {room.labels[seen[0]]} best. {text}".strip(), _records(
+        return f"Frame {index} shows {room.labels[seen[0]]} best. {text}".strip(), records(
             room, seen[:1]
         ) | picture | record
+
+    def find_objects(self, scene: SceneName, description: Described, pose: MaybePose = None) -> Reply:
+        """Find the objects that fit a description, with their ids and their positions in metres."""
+        room, (numbers,) = self._find(scene, description, pose=pose_of(pose))
+        return brief(evidence_of(room, number, None) for number in numbers), records(room, numbers)
+
+    def plan_route(self, scene: SceneName, to: Described, pose: MaybePose = None, situation: Situation = "") -> Reply:
+        """Plan a way over free floor to an object. Gives steps, the corners of the path, and a place to stand."""
+        start = self._asker(scene, pose, situation)
+        room, (numbers,) = self._find(scene, to, pose=start)
+        goal = numbers[int(room.gaps(np.array([start[:2]]), numbers).argmin())]
+        try:
+            floor_of(room)
+            verdict = solve(room, Query(Kind.ROUTE, (Thing((room.names[goal],), id=room.ids[goal]),)), start).verdict
+        except Unmeasurable as error:
+            raise SpatioRouteError(error.sentence) from error
+        x, y = verdict.route[-1]
+        heading = round(offset_of(room, goal, (x, y, 0))[1])
+        text = (
+            f"{verdict.sentence} Stand at ({x:z.2f}, {y:z.2f}), heading {heading} degrees, to face {room.labels[goal]}."
+        )
+        return text, records(room, [goal]) | {
+            "route": list(verdict.route),
+            "goal": {"x": x, "y": y, "heading": heading},
+        }
+
+    def correct_map(
+        self, scene: SceneName, correction: Annotated[str, Field(description=f"Such as {USAGE}.", max_length=300)]
+    ) -> Reply:
+        """Rename, remove, add or nickname one object on a scene's map. The change is kept."""
+        room, data = self._room(scene), self._agent.rooms.data
+        if room.corrections and not (data and room.corrections.resolve().is_relative_to(data.resolve())):
+            raise SpatioRouteError("Only a live scene, or one in the data folder, can be corrected from here.")
+        line = room.correct(correction)
+        return f"Kept: {line}", {"correction": line}
+
+    def _asker(self, scene: str, pose: MaybePose, situation: str) -> Pose:
+        if given := pose_of(pose):
+            return given
+        stance = read_situation(situation)
+        room = self._room(scene).map(clue.name for clue in stance.clues)
+        return (None if stance.clues else room.here) or _placed(room, stance)
 
     def _ask(self, questions: list[dict[str, Any]]) -> Reply:
         outcomes = self._agent.batch(questions)
@@ -175,11 +179,11 @@ class _Toolbox:
     def _find(self, scene: str, *names: str, pose: Pose | None = None) -> tuple[ObjectMap, list[list[int]]]:
         things = [read_thing(name) for name in names]
         room = self._room(scene).map(n for thing in things if thing for part in thing.parts() for n in part.names)
-        return room, [_meant(room, name, thing, pose) for name, thing in zip(names, things, strict=True)]
+        return room, [_meant(room, name, thing, pose or room.here) for name, thing in zip(names, things, strict=True)]
 
 
 def _meant(room: ObjectMap, name: str, thing: Thing | None, pose: Pose | None) -> list[int]:
-    found = [number for number, label in enumerate(room.labels) if label.lower() == name.strip().lower()]
+    found = room.labelled(name)
     try:
         found = found or (find(room, thing, pose) if thing else room.named(name))
     except Unmeasurable as error:
@@ -201,32 +205,6 @@ def _placed(room: ObjectMap, stance: Stance) -> Pose:
     )
 
 
-def _reporting(method: Callable[..., Reply]) -> Callable[..., Reply]:
-    @functools.wraps(method)
-    def call(*args: Any, **kwargs: Any) -> Reply:
-        try:
-            return method(*args, **kwargs)
-        except (SpatioRouteError, OSError) as error:
-            raise ToolException(str(error)) from error
-
-    return call
-
-
-def _cancellable(method: Callable[..., Reply]) -> Callable[..., Awaitable[Reply]]:
-    async def call(**arguments: Any) -> Reply:
-        return await in_thread(functools.partial(method, **arguments))
-
-    return call
-
-
-def _bad_arguments(error: Any) -> str:
-    return f"Bad argument, {explain(error) if isinstance(error, ValidationError) else error}."
-
-
-def _pose(standing: Standing | None) -> Pose | None:
-    return (standing.x, standing.y, standing.heading) if standing else None
-
-
 def _said(outcome: Answer | Failure) -> str:
     if isinstance(outcome, Failure):
         return f"Error: {outcome.error}"
@@ -236,13 +214,3 @@ def _said(outcome: Answer | Failure) -> str:
     return " ".join(
         filter(None, [f"{outcome.text}.", outcome.sentence, "" if outcome.reason else grounds, *outcome.notes])
     )
-
-
-def _records(room: ObjectMap, numbers: list[int]) -> dict[str, Any]:
-    return {"objects": [{"label": room.labels[n], **room.objects[n].model_dump(mode="json")} for n in numbers]}
-
-
-def _brief(lines: Iterable[str], total: int | None = None) -> str:
-    listed = list(lines)
-    more = (total or len(listed)) - _MOST_LINES
-    return "\n".join(listed[:_MOST_LINES] + ([f"and {more:,} more"] if more > 0 else []))

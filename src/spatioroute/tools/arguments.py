@@ -1,0 +1,61 @@
+"""What the tools take and give. A model writes the arguments, and reads the text."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from spatioroute.graph.state import MAX_CHARACTERS
+from spatioroute.mapping.objects import ObjectMap
+from spatioroute.scenes.poses import Pose, parse_pose
+
+Reply = tuple[str, dict[str, Any]]  # Short text for the model, and the full record.
+
+MOST_LINES = 60
+
+
+class Standing(BaseModel):
+    """A position on the floor, in the scene's frame."""
+
+    x: float = Field(description="Metres.", allow_inf_nan=False)
+    y: float = Field(description="Metres.", allow_inf_nan=False)
+    heading: float = Field(description="Degrees, anticlockwise from +x.", allow_inf_nan=False)
+
+
+class Placement(BaseModel):
+    """A pose as ROS gives it."""
+
+    position: list[float] | dict[str, float] = Field(description="x, y and z in metres.")
+    orientation: list[float] | dict[str, float] = Field(description="A quaternion: x, y, z and w.")
+
+
+AnyPose = Standing | Placement | list[list[float]] | list[float]
+SceneName = Annotated[str, Field(description="A name from list_scenes.", max_length=500)]
+Described = Annotated[
+    str,
+    Field(
+        description='Such as "chair", "chair 2", "the chair next to the desk" or "something to sit on".',
+        min_length=1,
+        max_length=200,
+    ),
+]
+Situation = Annotated[
+    str,
+    Field(description='Where the asker is, in words: "I am at the table, facing the TV."', max_length=MAX_CHARACTERS),
+]
+MaybePose = Annotated[AnyPose | None, Field(description="Where the asker is, if known exactly. A live scene knows.")]
+
+
+def pose_of(given: AnyPose | None) -> Pose | None:
+    return None if given is None else parse_pose(given)
+
+
+def records(room: ObjectMap, numbers: Iterable[int]) -> dict[str, Any]:
+    rows = [{"label": room.labels[n], **room.objects[n].model_dump(mode="json"), "id": room.ids[n]} for n in numbers]
+    return {"objects": rows}
+
+
+def brief(lines: Iterable[str], total: int | None = None) -> str:
+    listed = list(lines)
+    more = (total or len(listed)) - MOST_LINES
+    return "\n".join(listed[:MOST_LINES] + ([f"and {more:,} more"] if more > 0 else []))

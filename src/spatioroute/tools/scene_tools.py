@@ -1,0 +1,75 @@
+"""The tools, as LangChain takes them. MCP serves the same ones."""
+
+import functools
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from pydantic import ValidationError
+
+from spatioroute.errors import SpatioRouteError, explain
+from spatioroute.threads import in_thread
+from spatioroute.tools.arguments import Reply
+from spatioroute.tools.feeding import Feeding
+from spatioroute.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from spatioroute.agents.spatial import SpatialAgent
+
+
+def scene_tools(agent: "SpatialAgent") -> list[BaseTool]:
+    """Tools that reach the demo, the scenes under the agent's `data`, and those added with `add_scene`."""
+    if agent.rooms.supplied:
+        agent.rooms.supplied.require_ids()
+    box = Toolbox(agent)
+    reading = (
+        box.list_scenes,
+        box.ask_scene,
+        box.list_objects,
+        box.locate_object,
+        box.count_objects,
+        box.measure_distance,
+        box.look_at_object,
+        box.find_objects,
+        box.plan_route,
+    )
+    return [*(_tool(method, read_only=True) for method in reading), _tool(box.correct_map, read_only=False)]
+
+
+def feeding_tools(agent: "SpatialAgent") -> list[BaseTool]:
+    """For a robot in another process. A planner has no frames to give."""
+    feeding = Feeding(agent)
+    return [_tool(method, read_only=False) for method in (feeding.add_frame, feeding.set_pose, feeding.save_scene)]
+
+
+def _tool(method: Callable[..., Reply], read_only: bool) -> BaseTool:
+    return StructuredTool.from_function(
+        _reporting(method),
+        coroutine=_cancellable(_reporting(method)),
+        response_format="content_and_artifact",
+        handle_tool_error=True,
+        handle_validation_error=_bad_arguments,
+        metadata={"read_only": read_only},
+    )
+
+
+def _reporting(method: Callable[..., Reply]) -> Callable[..., Reply]:
+    @functools.wraps(method)
+    def call(*args: Any, **kwargs: Any) -> Reply:
+        try:
+            return method(*args, **kwargs)
+        except (SpatioRouteError, OSError) as error:
+            raise ToolException(str(error)) from error
+
+    return call
+
+
+def _cancellable(method: Callable[..., Reply]) -> Callable[..., Awaitable[Reply]]:
+    async def call(**arguments: Any) -> Reply:
+        return await in_thread(functools.partial(method, **arguments))
+
+    return call
+
+
+def _bad_arguments(error: Any) -> str:
+    return f"Bad argument, {explain(error) if isinstance(error, ValidationError) else error}."
