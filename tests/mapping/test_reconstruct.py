@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from spatioroute import Scene, SpatialAgent
@@ -118,9 +119,16 @@ def test_a_video_is_measured_when_a_question_first_needs_it_and_only_once(tmp_pa
 @needs_colmap
 def test_a_turn_on_the_spot_still_answers_about_looks_and_gives_advice_for_the_rest(tmp_path):
     picture = Scene(DEMO).read([3])[3]
-    video = write_video(
-        tmp_path / "turn.mp4", [picture.crop((left, 100, left + 320, 340)) for left in range(0, 320, 10)]
-    )
+    lens = np.array([[520, 0, 320], [0, 520, 240], [0, 0, 1]])
+    turns = [
+        lens @ Rotation.from_euler("y", angle, degrees=True).as_matrix() @ np.linalg.inv(lens)
+        for angle in range(-20, 20, 2)
+    ]
+    frames = [
+        picture.transform(picture.size, Image.PERSPECTIVE, (turn / turn[2, 2]).ravel()[:8], Image.BILINEAR)
+        for turn in turns
+    ]
+    video = write_video(tmp_path / "turn.mp4", frames)
     questions = ["What color is the sofa?", "How far is the sofa from the table?"]
     looks, metres = SpatialAgent(model=FakeModel()).batch({"scene": video, "question": text} for text in questions)
     assert (

@@ -110,6 +110,11 @@ def test_real_exports_open_as_they_are_stated(name):
 
 
 @needs_data
+def test_a_real_export_with_no_depth_and_some_empty_files_opens():
+    assert len(Scene(DATA / "phone/arkitscenes/41069025").cameras.tracked) > 300
+
+
+@needs_data
 def test_a_roomplan_file_is_a_scene_with_walls_and_doors():
     questions = [
         "How many tables are there?",

@@ -11,7 +11,15 @@ from scipy import ndimage
 from spatioroute.errors import SetupError, SpatioRouteError
 from spatioroute.mapping.reconstruction import stereo
 from spatioroute.mapping.reconstruction.result import Reconstruction
-from spatioroute.mapping.reconstruction.sfm import SIDE, Placed, ReconstructionError, Solved, has_colmap, solve
+from spatioroute.mapping.reconstruction.sfm import (
+    LEAST_SHARE,
+    SIDE,
+    Placed,
+    ReconstructionError,
+    Solved,
+    has_colmap,
+    solve,
+)
 from spatioroute.progress import Progress
 from spatioroute.scenes.cameras import Cameras, Floats, distinct_views
 from spatioroute.scenes.check.gravity import estimate_up, normals_of, turned
@@ -74,6 +82,7 @@ def _from_pictures(scene: Scene, solved: Solved, depth_model: DepthModel | None)
     else:
         poses = _scaled(poses, _TYPICAL_DEPTH / solved.typical_depth)
         depths = stereo.sweep(scene.read(list(solved.placed), stereo.SIDE), poses, solved.lens, _TYPICAL_DEPTH)
+        depths = {index: depths[index] for index in stereo.largest_whole(depths, poses, solved.lens, _TYPICAL_DEPTH)}
     placed = {index: poses[index] for index in depths}
     return Reconstruction(solved.tried, placed, solved.lens, depths, bool(depth_model), swept=not depth_model)
 
@@ -101,7 +110,7 @@ def _ratio(frame: Placed, depth: Floats) -> float | None:
 def _borne_out(result: Reconstruction, total: int) -> Reconstruction:
     """Without the stretches whose poses the pictures do not confirm, and with a note of all that was lost."""
     shares = np.array([np.mean(result.depths[index] > 0) for index in result.poses])
-    if np.median(shares) < _CONFIRMED_OVERALL:
+    if np.median(shares) < _CONFIRMED_OVERALL or len(shares) < LEAST_SHARE * len(result.tried):
         raise ReconstructionError("The frames agree on too little of the room to measure it.")
     sound = ndimage.median_filter(shares, _NEARBY) >= _CONFIRMED
     poses = {index: pose for (index, pose), kept in zip(result.poses.items(), sound, strict=True) if kept}

@@ -22,7 +22,7 @@ LEAST_FRAMES = 5
 _CANDIDATES, _FRAMES = 640, 320  # The most frames that are looked at, and that are placed at first.
 _MOTION = 0.35  # How far two chosen frames should differ, in standard deviations of their thumbnails.
 _READ_TOGETHER = 60
-_LEAST_SHARE = 0.25  # Of the frames, that must be placed.
+LEAST_SHARE = 0.25  # Of the frames, that must be placed.
 _LEAST_PARALLAX = 0.15  # The path's extent, over the scene's depth.
 _PARTS = ("pose", "pixels", "depths")
 ADVICE = (
@@ -78,7 +78,7 @@ def solve(scene: Scene, count: int | None = None) -> Solved:
         for i, (pose, pixels, depths) in sorted(rows.items())
         if len(depths) >= 10
     }
-    if len(placed) < max(LEAST_FRAMES, _LEAST_SHARE * len(chosen)):
+    if len(placed) < max(LEAST_FRAMES, LEAST_SHARE * len(chosen)):
         raise ReconstructionError(f"Only {len(placed)} of {len(chosen)} frames could be placed.")
     result = Solved(Intrinsics.of(matrix, size), sorted({*chosen, *placed}), placed)
     extent = np.linalg.norm(np.ptp([frame.pose[:3, 3] for frame in placed.values()], axis=0))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
+from scipy.sparse.csgraph import connected_components
 
 from spatioroute.progress import Progress
 from spatioroute.scenes.cameras import Floats, Intrinsics
@@ -29,6 +30,7 @@ _UNMATCHED = 0.8  # The cost where a neighbour does not see. No correlation cost
 _SLOPE, _JUMP = 0.12, 1.2  # What it costs to change by one plane between pixels, and by more.
 _AGREE = 0.05  # The share of a depth within which another frame confirms it,
 _CHECKED, _CONFIRMED = 10, 2  # among so many frames, of which so many must.
+_LINKED = 0.1  # The share of its pixels on which a frame agrees with another, to be joined to it.
 
 
 def sweep(images: Mapping[int, Image.Image], poses: Floats, lens: Intrinsics, typical: float) -> dict[int, Floats]:
@@ -128,19 +130,39 @@ def _semi_global(cost: Floats) -> Floats:
     return total
 
 
-def _confirmed(depths: dict[int, Floats], poses: Floats, lens: Intrinsics, index: int, others: list[int]) -> Floats:
+def largest_whole(depths: Mapping[int, Floats], poses: Floats, lens: Intrinsics, typical: float) -> list[int]:
+    """The most frames that are joined by seeing the same surfaces at the same depth.
+
+    Two stretches that only a turn on the spot joins may each be right, and yet be at different scales.
+    """
+    indices = list(depths)
+    links = np.zeros((len(indices), len(indices)), bool)
+    for number, index in enumerate(indices):
+        for other in _partners(poses[index], poses[indices], lens, typical)[:_CHECKED]:
+            agrees = np.abs(_ratios(depths, poses, lens, index, indices[other], step=4) - 1) < _AGREE
+            links[number, other] = agrees.mean() > _LINKED
+    pieces = connected_components(links, directed=False)[1]
+    return [index for index, piece in zip(indices, pieces, strict=True) if piece == np.bincount(pieces).argmax()]
+
+
+def _confirmed(depths: Mapping[int, Floats], poses: Floats, lens: Intrinsics, index: int, others: list[int]) -> Floats:
     """Averaged with the frames that confirm it."""
-    depth = depths[index]
-    points = lens.lift(depth) + depth[..., None] * np.append(0.5 / np.multiply(depth.shape[::-1], lens.focal), 0)
-    votes, ratios = np.zeros(depth.shape), np.ones(depth.shape)
+    votes, total = np.zeros(depths[index].shape), np.ones(depths[index].shape)
     for other in others:
-        motion = np.linalg.inv(poses[other]) @ poses[index]
-        moved = points @ motion[:3, :3].T + motion[:3, 3]
-        columns, rows = np.moveaxis(np.floor(lens.project(moved) * depth.shape[::-1]).astype(int) + 1, -1, 0)
-        theirs = np.pad(depths[other], 1)[rows.clip(0, depth.shape[0] + 1), columns.clip(0, depth.shape[1] + 1)]
-        ratio = theirs / np.maximum(moved[..., 2], 1e-6)
-        agrees = np.abs(ratio - 1) < _AGREE
-        votes, ratios = votes + agrees, ratios + agrees * ratio
-    return np.asarray(
-        np.where(votes >= min(_CONFIRMED, max(len(others), 1)), depth * ratios / (votes + 1), 0), np.float32
-    )
+        agrees = np.abs((ratios := _ratios(depths, poses, lens, index, other)) - 1) < _AGREE
+        votes, total = votes + agrees, total + agrees * ratios
+    enough = votes >= min(_CONFIRMED, max(len(others), 1))
+    return np.asarray(np.where(enough, depths[index] * total / (votes + 1), 0), np.float32)
+
+
+def _ratios(
+    depths: Mapping[int, Floats], poses: Floats, lens: Intrinsics, index: int, other: int, step: int = 1
+) -> Floats:
+    """For each pixel: the other frame's depth where it lands, over the depth that it should have there."""
+    shape, points = depths[index].shape, lens.lift(depths[index], step)
+    points[..., :2] += points[..., 2:] * 0.5 / np.multiply(shape[::-1], lens.focal)  # To the middle of each pixel.
+    motion = np.linalg.inv(poses[other]) @ poses[index]
+    moved = points @ motion[:3, :3].T + motion[:3, 3]
+    columns, rows = np.moveaxis(np.floor(lens.project(moved) * shape[::-1]).astype(int) + 1, -1, 0)
+    theirs = np.pad(depths[other], 1)[rows.clip(0, shape[0] + 1), columns.clip(0, shape[1] + 1)]
+    return np.asarray(theirs / np.maximum(moved[..., 2], 1e-6) * (points[..., 2] > 0))

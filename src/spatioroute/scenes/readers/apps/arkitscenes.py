@@ -16,7 +16,7 @@ _LONGEST_GAP = 0.25  # Seconds between two poses, across which a frame's own is 
 def read(mark: Path) -> Capture:
     folder = mark.parent
     colors = sorted(listing(folder / "lowres_wide", {".png"}) if (folder / "lowres_wide").is_dir() else [], key=_time)
-    lenses = sorted(folder.glob("lowres_wide_intrinsics/*.pincam"))
+    lenses = [path for path in sorted(folder.glob("lowres_wide_intrinsics/*.pincam")) if path.stat().st_size]
     if not colors or not lenses:
         raise SpatioRouteError(f"{folder} needs both lowres_wide/*.png and lowres_wide_intrinsics/*.pincam.")
     width, height, *lens = np.median([numbers_in(path) for path in lenses[:: len(lenses) // 20 + 1]], axis=0)
