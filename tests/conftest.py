@@ -2,6 +2,7 @@ import functools
 import io
 import json
 import os
+import shutil
 import signal
 import sys
 from types import SimpleNamespace
@@ -92,3 +93,21 @@ def cli(monkeypatch, capsys):
         )
 
     return run
+
+
+@pytest.fixture
+def page():
+    """A page in Chromium. A script's error, or a request to anywhere else, fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        opened, trouble = browser.new_page(viewport={"width": 1200, "height": 900}), []
+        opened.on("pageerror", lambda error: trouble.append(error))
+        opened.on(
+            "request", lambda r: r.url.startswith(("file:", "data:", "http://127.0.0.1:")) or trouble.append(r.url)
+        )
+        yield opened
+        assert not trouble

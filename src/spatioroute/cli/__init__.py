@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from spatioroute.cli import ask, embed, evaluate, scenes
+from spatioroute.cli import ask, embed, evaluate, scenes, view
 from spatioroute.cli.console import warnings_shown
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import printable
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, Callable[..., None]] = {
     "ask": ask.ask,
+    "view": view.view,
     "graph": ask.graph,
     "eval": evaluate.evaluate,
     "score": evaluate.score,

@@ -1,0 +1,1 @@
+"""The local page on which one stands in a room and asks."""

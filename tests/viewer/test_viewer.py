@@ -1,0 +1,156 @@
+import contextlib
+import json
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from spatioroute.scenes.library import DEMO
+from tests.helpers import SMALL_VLM, box, solid
+from tests.servers import reply, serving
+
+COMMAND = [sys.executable, "-m", "spatioroute"]
+HOSTILE = "<img src=x onerror=document.title='hacked'>"
+expect.set_options(timeout=90_000)
+
+
+@contextlib.contextmanager
+def viewing(*arguments):
+    with subprocess.Popen(
+        [*COMMAND, "view", "--port", "0", "--no-browser", *map(str, arguments)], stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.send_signal(signal.SIGINT)
+    assert server.returncode == 0
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    scan = shutil.copytree(DEMO, tmp_path_factory.mktemp("view") / "room")
+    with viewing("--scene", scan, "--model", SMALL_VLM) as url:
+        yield url, scan
+
+
+@pytest.fixture
+def room(page, demo):
+    page.goto(demo[0])
+    expect(page.locator("#room polygon").first).to_be_visible()
+    return page
+
+
+def ask(page, question):
+    page.get_by_label("Your question").fill(question)
+    page.keyboard.press("Enter")
+
+
+def on_screen(page, x, y):
+    return page.evaluate(
+        "([x, y]) => { const p = new DOMPoint(x, -y).matrixTransform(room.getScreenCTM()); return [p.x, p.y]; }", [x, y]
+    )
+
+
+@pytest.mark.weights
+def test_drag_to_stand_and_face_then_ask_and_follow_up(room):
+    room.mouse.move(*on_screen(room, 0, -1.4))
+    room.mouse.down()
+    room.mouse.move(*on_screen(room, 0, 0), steps=3)
+    room.mouse.up()
+    expect(room.locator("#placed")).to_contain_text("You are by the")
+    ask(room, "Which way is the sofa?")
+    expect(room.locator("#answer")).to_contain_text(re.compile("left.*Measured on the map.*Meant: sofa"))
+    assert room.locator("polygon.meant").count() == 1 and room.locator("#room image").count() == 1
+    ask(room, "How do I get there?")
+    expect(room.locator("#room .route")).to_have_count(1)
+
+
+@pytest.mark.weights
+def test_words_place_the_asker_and_the_keyboard_moves_them(room):
+    room.get_by_label("Where are you?").fill("I am at the door, facing the TV.")
+    room.keyboard.press("Enter")
+    expect(room.locator("#placed")).to_contain_text(re.compile(r"by the door.*\d+% sure"))
+    before = room.evaluate("state.pose")
+    for _ in range(12):
+        room.get_by_role("application").press("ArrowLeft")
+    assert room.evaluate("state.stood") == pytest.approx([*before[:2], before[2] + 180])
+    ask(room, "Which way is the sofa?")
+    expect(room.locator("#answer")).to_contain_text("right")
+
+
+@pytest.mark.weights
+def test_a_question_about_looks_shows_progress_and_the_frames_looked_at(room):
+    ask(room, "What color is the sofa?")
+    expect(room.locator("#working")).to_be_visible()
+    expect(room.locator("#answer")).to_contain_text("From the frames")
+    assert room.locator("#looked img").count() == 8
+    expect(room.locator("#working")).to_be_hidden()
+
+
+@pytest.mark.weights
+def test_a_correction_on_the_page_changes_the_next_ask_in_another_process(room, demo):
+    room.mouse.click(*on_screen(room, -3, 0))
+    expect(room.locator("#views img")).to_have_count(3)
+    assert room.inner_text("#object-label") == "sofa"
+    room.get_by_role("button", name="Close").click()
+    room.get_by_role("button", name="chair 1").press("Enter")
+    room.get_by_label("What is it really?").fill(HOSTILE)
+    room.keyboard.press("Enter")
+    expect(room.locator("#objects")).to_contain_text(HOSTILE)
+    room.get_by_role("button", name="chair 2").click()
+    room.get_by_role("button", name="Remove it").click()
+    expect(room.locator("#about-map")).to_contain_text("remove chair at")
+    assert (
+        subprocess.check_output([*COMMAND, "ask", "How many chairs are there?", "--scene", demo[1]], text=True)
+        == "one\n"
+    )
+    assert room.title() != "hacked"
+
+
+@pytest.mark.weights
+def test_at_phone_width_and_in_the_dark(room):
+    room.set_viewport_size({"width": 390, "height": 800})
+    room.emulate_media(color_scheme="dark")
+    assert (
+        room.evaluate("document.documentElement.scrollWidth") <= 390
+        and room.locator("#room").bounding_box()["width"] > 340
+    )
+    assert room.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 27)"
+
+
+def test_a_scene_with_no_map_shows_its_frames_and_answers(page, tmp_path):
+    solid("red").save(tmp_path / "photo.png")
+    with (
+        serving(lambda body, number: reply(HOSTILE)) as model,
+        viewing("--scene", tmp_path / "photo.png", "--model", "m", "--base-url", model.url) as url,
+    ):
+        page.goto(url)
+        expect(page.locator("#about-map")).to_contain_text("There is no map")
+        expect(page.locator("#frames img")).to_have_count(1)
+        ask(page, "What color is it?")
+        expect(page.locator("#answer .said")).to_have_text(HOSTILE)
+
+
+def test_it_answers_only_its_own_page_about_its_own_scene(tmp_path):
+    (tmp_path / "maps.json").write_text(
+        json.dumps({"mine": [box("chair", 0, 0)], "other": [box("chair", 0, 0), box("chair", 2, 0)]})
+    )
+    with (
+        viewing("--scene", "mine", "--objects", tmp_path / "maps.json") as url,
+        httpx.Client(base_url=url, trust_env=False) as client,
+    ):
+        asked = {"question": "How many chairs are there?", "scene": "other"}
+        assert url.startswith("http://127.0.0.1:") and client.post("api/ask", json=asked).json()["answer"] == "one"
+        assert client.get("", headers={"Host": "example.test"}).status_code == 403
+        for origin in ("http://example.test", "null", "http://127.0.0.1:1"):
+            assert client.post("api/correct", json={"id": "chair 1"}, headers={"Origin": origin}).status_code == 403
+        assert (
+            client.post("api/ask", json={"question": 3}).status_code == 400
+            and client.get("maps.json").status_code == 404
+        )
+        assert not list(tmp_path.glob("*.txt"))
