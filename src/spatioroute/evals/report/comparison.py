@@ -13,7 +13,7 @@ from spatioroute.evals.benchmarks.benchmark import Prediction
 from spatioroute.evals.benchmarks.datasets import benchmark_named
 from spatioroute.evals.item import Item
 from spatioroute.evals.metrics import read_predictions, score
-from spatioroute.evals.report.statistics import Resampler
+from spatioroute.evals.report.statistics import OVERALL, Resampler
 from spatioroute.evals.runs.folder import Run
 from spatioroute.files import read_json
 from spatioroute.graph.policy import NAMES
@@ -30,6 +30,11 @@ class Entry:
     predictions: Mapping[str, Prediction]
     failures: dict[str, str]
     metrics: dict[str, Any]
+    finished: bool = True
+
+    def reached(self, item: Item) -> bool:
+        """What an interrupted run has not come to does not count against it."""
+        return self.finished or item.key in self.predictions or item.key in self.failures
 
 
 @dataclass(frozen=True)
@@ -78,17 +83,22 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
     }
     if not (labelled := [item for item in comparison.items if item.answers]):
         return summary | {"columns": [], "scenes": 0, "runs": rows}
-    resampler = Resampler(benchmark_named(comparison.dataset["name"]), labelled)
-    baseline = comparison.credits(comparison.reference, labelled)
+    benchmark, reference = benchmark_named(comparison.dataset["name"]), comparison.reference
+    whole = Resampler(benchmark, labelled)
+
+    def over(items: list[Item]) -> Resampler:
+        return whole if len(items) == len(labelled) else Resampler(benchmark, items)
+
     for entry in comparison.entries:
-        credits = comparison.credits(entry, labelled)
-        rows[entry.label]["scores"] = resampler.estimate(credits)
-        if entry is not comparison.reference:
-            rows[entry.label] |= {
-                "change": resampler.estimate(credits - baseline),
-                "p_value": resampler.p_value(credits - baseline),
-            }
-    return summary | {"columns": resampler.columns, "scenes": resampler.scenes, "runs": rows}
+        row, own = rows[entry.label], list(filter(entry.reached, labelled))
+        row["scores"] = over(own).estimate(comparison.credits(entry, own)) if own else {}
+        if len(own) < len(labelled):
+            row["unfinished"] = f"{len(own):,} of {len(labelled):,}"
+        if entry is not reference and (both := list(filter(reference.reached, own))):
+            change = comparison.credits(entry, both) - comparison.credits(reference, both)
+            row |= {"change": over(both).estimate(change), "p_value": over(both).p_value(change)}
+    counts = Counter(item.type for item in labelled) | Counter({OVERALL: len(labelled)})
+    return summary | {"columns": whole.columns, "counts": counts, "scenes": whole.scenes, "runs": rows}
 
 
 def _entry(run: Run, record: dict[str, Any], items: list[Item], by_path: bool) -> Entry:
@@ -97,7 +107,9 @@ def _entry(run: Run, record: dict[str, Any], items: list[Item], by_path: bool) -
         metrics = read_json(finished)
     else:
         metrics = score(benchmark_named(record["dataset"]["name"]), items, predictions, len(failures))
-    return Entry(name, run.folder.as_posix() if by_path else name, record, predictions, failures, metrics)
+    return Entry(
+        name, run.folder.as_posix() if by_path else name, record, predictions, failures, metrics, finished.exists()
+    )
 
 
 def _other_entry(path: Path, dataset: dict[str, Any], items: list[Item], by_path: bool) -> Entry:

@@ -8,6 +8,13 @@ from typing import Any
 from spatioroute.evals.benchmarks.datasets import BENCHMARKS, benchmark_named
 from spatioroute.evals.report.statistics import OVERALL
 
+_SIGNIFICANT = 0.05
+_SIGNIFICANCE = f"Under {_SIGNIFICANT}, a change is called significant."
+_LENIENT = (
+    "Lenient scores ask only that the reply contain the reference, or for refined, that either contain the other. "
+    "They flatter long answers, and are here to compare with papers that use them."
+)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -41,17 +48,30 @@ def report_tables(summary: Mapping[str, Any]) -> Iterator[Table]:
     units = f"the {summary['scenes']} scenes" if summary["scenes"] > 1 else "the questions of the one scene"
     if columns:
         method = f"Brackets hold 95% intervals from resampling {units}."
-        rows = [[name, *(_interval(run["scores"][column]) for column in columns)] for name, run in runs.items()]
+        rows = [[_named(name, run), *(_interval(run["scores"].get(c)) for c in columns)] for name, run in runs.items()]
+        rows.append(["Questions", *(f"{summary['counts'][column]:,}" for column in columns)])
         yield Table(f"{title(summary)}: {headline(summary)} (%)", ["Run", *columns], rows, [method])
     changes = [
-        [name, *(_interval(run["change"][c], "+z") for c in columns), f"{run['p_value']:.4f}"]
+        [_named(name, run), *(_interval(run["change"].get(c), "+z") for c in columns), f"{run['p_value']:.4f}"]
         for name, run in runs.items()
         if "change" in run
     ]
     if changes:
-        method = f"p is from a paired permutation test of the overall score over {units}, uncorrected."
+        method = f"p is from a paired permutation test of the overall score over {units}, uncorrected. {_SIGNIFICANCE}"
         yield Table(f"Change from {summary['reference']} (points)", ["Run", *columns, "p"], changes, [method])
     yield from _other_tables({name: {"model": run["model"]} | run["metrics"] for name, run in runs.items()})
+
+
+def findings(summary: Mapping[str, Any]) -> Iterator[str]:
+    """Each comparison, in words."""
+    for name, run in summary["runs"].items():
+        if "unfinished" in run:
+            yield f"{name} is unfinished. It is scored, and compared, only on the questions that it has reached."
+        if "change" in run:
+            points = run["change"][OVERALL]["value"]
+            verdict = "significant" if run["p_value"] < _SIGNIFICANT else "not significant: it may be chance"
+            change = f"{abs(points):.1f} points {'below' if points < 0 else 'above'}"
+            yield f"{name} is {change} {summary['reference']}, which is {verdict}."
 
 
 def title(summary: Mapping[str, Any]) -> str:
@@ -70,7 +90,7 @@ def _other_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
         [name, *(f"{m[key]:,}" for key in ("total", "failed", "missing")), *map(_number, m["lenient"].values())]
         for name, m in runs.items()
     ]
-    yield Table("Counts, and lenient scores (%)", header, rows, list(_notes(runs)))
+    yield Table("Counts, and lenient scores (%)", header, rows, [_LENIENT, *_notes(runs)])
     for benchmark in BENCHMARKS.values():
         if own := {name: m[benchmark.name] for name, m in runs.items() if benchmark.name in m}:
             columns = [column for column in next(iter(own.values())) if column != "missing"]
@@ -98,7 +118,13 @@ def _number(value: float | None) -> str:
     return "-" if value is None else f"{value:.1f}"
 
 
-def _interval(cell: Mapping[str, float | None], sign: str = "") -> str:
+def _named(name: str, run: Mapping[str, Any]) -> str:
+    return f"{name} (unfinished: {run['unfinished']})" if "unfinished" in run else name
+
+
+def _interval(cell: Mapping[str, float | None] | None, sign: str = "") -> str:
+    if cell is None:
+        return "-"
     bounds = "" if cell["low"] is None else f" [{cell['low']:{sign}.1f}, {cell['high']:{sign}.1f}]"
     return f"{cell['value']:{sign}.1f}{bounds}"
 
