@@ -1,7 +1,7 @@
 """A robot patrols a room, saves what it knows, restarts, notices a change, and plans a route to it.
 
 python examples/patrol.py [BEFORE AFTER], where the two scans stand in for its sensors. By default they are
-the demo room, and the same frames with the refrigerator painted out.
+the demo room, and the same frames with a plant painted out.
 """
 
 import operator
@@ -65,7 +65,7 @@ def main(before=DEMO, after=None):
         patrol(agent, memory, sensors(before), 0, "How many chairs are there?")
         memory.save(folder)
         room = agent.rooms.get(memory).map()
-        frames = sensors(after) if after else sensors(before, without=room.objects[room.named("refrigerator")[0]])
+        frames = sensors(after) if after else sensors(before, without=room.objects[room.named("plant")[0]])
 
         agent, memory = SpatialAgent(), LiveScene.load(folder)  # As after a restart.
         patrol(agent, memory, frames, HOUR, "What has moved?")

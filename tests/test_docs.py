@@ -59,9 +59,10 @@ def run_commands(cli, code):
             assert not line.startswith("$") or run.out.strip() == following
 
 
-def test_the_patrol_robot_finds_the_door(capsys):
-    runpy.run_path(ROOT / "examples/patrol.py", run_name="__main__")
-    assert re.match(r"24 frames: \w+ \(door: ", capsys.readouterr().out.splitlines()[-1])
+def test_the_patrol_robot_notices_a_change_and_plans_a_route(capsys):
+    runpy.run_path(ROOT / "examples/patrol.py")["main"]()
+    count, change, route = capsys.readouterr().out.splitlines()
+    assert "3 chairs" in count and "A plant has gone" in change and "Stand at" in route
 
 
 def test_the_assistant_example_with_a_scripted_planner(monkeypatch, capsys):

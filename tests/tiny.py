@@ -21,6 +21,13 @@ SPECIAL = ["<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "
 SPECIAL += ["<image>", "<fake_token_around_image>", "<global-img>", "<|begin|>", "<|image|>"]
 NO_THOUGHTS = "{% if enable_thinking is defined and not enable_thinking %}<think>\n\n</think>\n\n{% endif %}"
 QWEN_IMAGE = "<|vision_start|><|image_pad|><|vision_end|>"
+TOOLS = (
+    "{% if tools %}<|im_start|>system\nYou can call these tools:\n{% for tool in tools %}{{ tool.function | tojson }}\n{% endfor %}"
+    'To call one, write <tool_call>{"name": ..., "arguments": {...}}</tool_call><|im_end|>\n{% endif %}'
+    "{% for m in messages %}<|im_start|>{{ 'user' if m.role == 'tool' else m.role }}\n{{ 'Result: ' if m.role == 'tool' }}{{ m.content }}"
+    "{% for call in m.tool_calls or [] %}<tool_call>{{ call.function | tojson }}</tool_call>{% endfor %}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
 
 
 def token(text):
@@ -139,6 +146,7 @@ FAMILIES = {
         tf.Qwen3Config(**TEXT, head_dim=16),
         tokenizer(thinks=True, chat_template=template("", NO_THOUGHTS)),
     ),
+    "qwen2_tools": lambda: (tf.Qwen2Config(**TEXT), tokenizer(chat_template=TOOLS)),
     "qwen2": lambda: (tf.Qwen2Config(**TEXT), tokenizer(chat_template=template(""))),
 }
 
@@ -147,7 +155,9 @@ def save(family, folder):
     config, processor = FAMILIES[family]()
     torch.manual_seed(0)
     model = (
-        tf.AutoModelForCausalLM if family in ("qwen2", "qwen3_hybrid") else tf.AutoModelForImageTextToText
+        tf.AutoModelForCausalLM
+        if family in ("qwen2", "qwen2_tools", "qwen3_hybrid")
+        else tf.AutoModelForImageTextToText
     ).from_config(config)
     for name, parameter in model.named_parameters():
         if "gate" in name and parameter.numel() == 1:  # Llama's start closed, which would hide the image.

@@ -17,11 +17,12 @@ class Declared:
     chat_model_class = property(lambda self: LocalChatModel)
     chat_model_params = property(lambda self: {"model": SMALL_VLM})
     supports_image_inputs = property(lambda self: True)
+    has_tool_calling = has_structured_output = property(lambda self: False)  # SmolVLM's template has no tools.
     supports_model_override = property(lambda self: False)
 
 
 class TestUnit(Declared, ChatModelUnitTests):
-    pass
+    has_tool_calling = has_structured_output = property(lambda self: True)
 
 
 @pytest.mark.weights

@@ -19,6 +19,7 @@ from tests.helpers import ROOM, ROOT, FakeModel, box, solid
 from tests.scenes.layouts import seven_scenes
 from tests.servers import calling, planner, reply, serving
 
+FLOOR = [box("floor", 0, 0, 8, high=0.02)]
 ARGUMENTS = {
     "list_scenes": {},
     "ask_scene": {"scene": "demo", "questions": ["How many chairs are there?", "What color is it?"]},
@@ -27,12 +28,15 @@ ARGUMENTS = {
     "count_objects": {"scene": "demo", "name": "chairs"},
     "measure_distance": {"scene": "demo", "first": "chair", "second": "tv"},
     "look_at_object": {"scene": "demo", "name": "chair 2", "question": "What color is it?"},
+    "find_objects": {"scene": "demo", "description": "the chair next to the table"},
+    "plan_route": {"scene": "demo", "to": "something to sit on", "pose": {"x": 2, "y": -2.5, "heading": 0}},
+    "correct_map": {"scene": "red", "correction": "remove chair 3"},
 }
 
 
 @pytest.fixture
 def tools(data, tmp_path):
-    (tmp_path / "maps.json").write_text(json.dumps({"demo": [found | {"frames": [7, 3]} for found in ROOM]}))
+    (tmp_path / "maps.json").write_text(json.dumps(dict.fromkeys(("demo", "red"), [found | {"frames": [7, 3]} for found in ROOM] + FLOOR)))
     return {
         tool.name: tool
         for tool in scene_tools(SpatialAgent(model=FakeModel(), data=data, objects=tmp_path / "maps.json"))
@@ -76,7 +80,7 @@ def test_short_text_for_the_model_and_the_record_as_artifact(tools):
     [
         ("count_objects", {"name": "red chairs"}, "Try ask_scene"),
         ("locate_object", {"pose": None}, "Give a pose"),
-        ("locate_object", {"pose": {"x": "far"}}, "pose.x"),
+        ("locate_object", {"pose": {"x": "far"}}, "x: Input should be a valid number"),
         ("list_objects", {"scene": "red"}, "has no map of"),
         ("ask_scene", {"questions": [""]}, "empty"),
     ],
@@ -142,7 +146,12 @@ async def test_the_official_mcp_client_gets_right_answers_from_a_real_server(dat
     configured = json.loads((ROOT / "examples/mcp.json").read_text())["mcpServers"]["spatioroute"]
     arguments = ["-m", "spatioroute", *configured["args"][:-1], str(data)]
     async with Client(StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))) as client:
-        assert [tool.name for tool in (await client.list_tools()).tools] == list(ARGUMENTS)
+        assert [tool.name for tool in (await client.list_tools()).tools] == [
+            *ARGUMENTS,
+            "add_frame",
+            "set_pose",
+            "save_scene",
+        ]
         asked = await client.call_tool(
             "ask_scene", {"scene": "demo", "questions": ["What color is the sofa?", "How many plants are there?"]}
         )
