@@ -125,7 +125,7 @@ def test_memory_is_flat_over_a_thousand_questions_on_a_hundred_scenes():
 
 def test_a_live_scene_reflects_new_frames_and_encodes_each_once(tiny, empty_cache, monkeypatch):
     see, seen = Prefixes._see, []
-    monkeypatch.setattr(Prefixes, "_see", lambda self, frame: seen.append(frame.id) or see(self, frame))
+    monkeypatch.setattr(Prefixes, "_see", lambda self, frames: seen.extend(f.id for f in frames) or see(self, frames))
     live, real, fake = LiveScene(), SpatialAgent(model=tiny("smolvlm")), SpatialAgent(model=FakeModel(say=see_color))
     with pytest.raises(SpatioRouteError, match="at least one frame"):
         fake.invoke({"scene": live, "question": "Color?"})

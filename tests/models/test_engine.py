@@ -243,7 +243,7 @@ def test_running_out_of_memory_splits_the_wave(tiny, monkeypatch):
 
 def test_the_disk_cache_skips_the_vision_tower_and_survives_damage(tiny, empty_cache, monkeypatch):
     see, seen = Prefixes._see, []
-    monkeypatch.setattr(Prefixes, "_see", lambda self, frame: seen.append(frame) or see(self, frame))
+    monkeypatch.setattr(Prefixes, "_see", lambda self, frames: seen.extend(frames) or see(self, frames))
 
     def run(precision="fp32"):
         return Engine(tiny("qwen3_vl"), "cpu", precision).complete([asking(noise(0, (64, 64), 2), "Hi")]), len(seen)

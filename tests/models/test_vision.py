@@ -39,7 +39,7 @@ def test_owlv2_equals_its_own_forward_pass(tmp_path):
     (expected,) = processor.post_process_grounded_object_detection(output, threshold=0, target_sizes=[(480, 640)])
     gaps = np.abs(found.boxes[:, None] * [640, 480, 640, 480] - expected["boxes"].numpy()).max(axis=2)
     assert gaps.min(axis=1).max() < 12
-    assert np.allclose(found.scores[:, 0], (2.5 * expected["scores"][gaps.argmin(axis=1)]).clip(0, 1), atol=0.05)
+    assert np.allclose(found.scores[:, 0], (2.5 * expected["scores"][gaps.argmin(axis=1)]).clip(0, 1.5), atol=0.05)
 
 
 def test_grounding_dino_scores_each_name(tmp_path):

@@ -62,13 +62,18 @@ class Mapper:
         self, scene: Scene, cameras: Cameras, indices: Sequence[int], on_departure: Departure | None = None
     ) -> None:
         progress = Progress("Finding objects", len(indices))
-        for keyframe, picture in _keyframes(scene, cameras, indices):
-            self._track(None, replace(keyframe, picture=picture.copy), on_departure)
-            for name in [name for name, search in self._further.items() if search.objects()] if on_departure else ():
-                self._catch_up(name)
-                self._track(name, keyframe, on_departure)
-            self._keyframes.append(keyframe)
-            progress.advance()
+        for start in range(0, len(indices), _READ_TOGETHER):
+            read = list(_keyframes(scene, cameras, indices[start : start + _READ_TOGETHER]))
+            self._detector.prepare({keyframe.content: picture for keyframe, picture in read})
+            for keyframe, picture in read:
+                self._track(None, replace(keyframe, picture=picture.copy), on_departure)
+                for name in (
+                    [name for name, search in self._further.items() if search.objects()] if on_departure else ()
+                ):
+                    self._catch_up(name)
+                    self._track(name, keyframe, on_departure)
+                self._keyframes.append(keyframe)
+            progress.advance(len(read))
 
     def objects(self, name: str | None = None) -> dict[int, Object]:
         """By the serial of each one's track: those of the usual names, or of one further name."""
@@ -101,15 +106,13 @@ class Mapper:
 
 
 def _keyframes(scene: Scene, cameras: Cameras, indices: Sequence[int]) -> Iterator[tuple[Keyframe, Image.Image]]:
-    """Those that have depth, each with its upright picture. Few are in memory at once."""
-
-    for start in range(0, len(indices), _READ_TOGETHER):
-        for index, image in scene.read(indices[start : start + _READ_TOGETHER], _SIDE).items():
-            if (depth := cameras.depth(index)) is not None and depth.any():
-                depth = on_grid(depth, cameras.depth_intrinsics, cameras.color_intrinsics)
-                view = View.of(index, cameras.poses[index].copy(), cameras.color_intrinsics, depth, image)
-                picture = image.rotate(angle := 90 * quarter_turns(view.pose), expand=True)
-                yield Keyframe(view, content_id(picture), partial(_picture, scene.frames, index, angle)), picture
+    """Those that have depth, each with its upright picture."""
+    for index, image in scene.read(indices, _SIDE).items():
+        if (depth := cameras.depth(index)) is not None and depth.any():
+            depth = on_grid(depth, cameras.depth_intrinsics, cameras.color_intrinsics)
+            view = View.of(index, cameras.poses[index].copy(), cameras.color_intrinsics, depth, image)
+            picture = image.rotate(angle := 90 * quarter_turns(view.pose), expand=True)
+            yield Keyframe(view, content_id(picture), partial(_picture, scene.frames, index, angle)), picture
 
 
 def _picture(frames: Source, index: int, angle: int) -> Image.Image:

@@ -14,12 +14,13 @@ from transformers import AttentionInterface
 
 from spatioroute.errors import SetupError
 from spatioroute.models.engine.trie import Trie
+from spatioroute.models.runtime import hardware
 
 NAME = "spatioroute"
 Layers = dict[int, tuple[Tensor, Tensor]]
 
 _UNSUPPORTED = "Its answers would be wrong. Install the version of transformers that spatioroute-agent declares."
-_BLOCK = 128  # Queries a block. A block reads only the keys that one of its queries can see.
+_BLOCK, _GPU_BLOCK = 128, 2048  # Queries a block. A block reads only the keys that one of its queries can see.
 _SCORES = 2**20  # Scores a matrix product, so that they stay in the CPU's cache.
 _GROWTH = 32  # Tokens reserved at a time for each row.
 
@@ -31,6 +32,8 @@ class PrefillCache:
         self.prefix, self.bf16_scores = prefix, bf16_scores
         self.nodes: Layers = {}
         self._ends = torch.tensor(trie.ends, device=device)
+        self._block = _GPU_BLOCK if hardware.is_gpu(device) else _BLOCK
+        self._is_plain = not (prefix or bf16_scores) and len(set(trie.ends)) == 1  # One sequence, after nothing.
         self._done = 0
         self._blocks: list[tuple[slice, Tensor, Tensor]] = []
 
@@ -40,8 +43,10 @@ class PrefillCache:
         seen = next((keys.shape[1] for keys, _ in self.prefix.values()), 0)
         nodes = torch.arange(self._done, device=self._ends.device)
         self._blocks = []
-        for first in range(start, self._done, _BLOCK):
-            rows = nodes[first : first + _BLOCK, None]
+        if self._is_plain and not start:  # It needs no mask, which would rule out flash attention.
+            return
+        for first in range(start, self._done, self._block):
+            rows = nodes[first : first + self._block, None]
             columns = nodes[(nodes <= rows[-1]) & (self._ends[: self._done] > first)]
             hidden = (columns > rows) | (self._ends[columns] <= rows)
             mask = torch.zeros(len(rows), seen + len(columns), dtype=dtype, device=nodes.device)
@@ -54,6 +59,11 @@ class PrefillCache:
             self.nodes[layer] = key.new_empty(shape), value.new_empty(shape)
         for store, new in zip(self.nodes[layer], (key, value), strict=True):
             store[:, self._done - new.shape[1] : self._done] = new
+        if not self._blocks:
+            causal = scaled_dot_product_attention(
+                query[None], key[None], value[None], is_causal=True, scale=scale, enable_gqa=True
+            )
+            return causal[0].transpose(0, 1)
         result = query.new_empty(query.shape[1], query.shape[0], query.shape[2])
         for rows, columns, mask in self._blocks:
             visible = [store.index_select(1, columns) for store in self.nodes[layer]]
@@ -72,7 +82,10 @@ class DecodeCache:
         sample = next(iter(prefill.nodes.values()))[0]
         self._exact = sample.dtype if prefill.bf16_scores else torch.float32
         self._prefix = {layer: (k.to(self._exact).mT.contiguous(), v) for layer, (k, v) in prefill.prefix.items()}
-        self.lengths = torch.tensor([len(path) for path in paths], device=sample.device)
+        self._device, self._lengths = (
+            sample.device,
+            [len(path) for path in paths],
+        )  # On the host: no step waits to read them.
         self._capacity = (max(map(len, paths)) // _GROWTH + 1) * _GROWTH
         index = torch.tensor([path + [0] * (self._capacity - len(path)) for path in paths], device=sample.device)
         self._own: Layers = {}  # (heads, rows, capacity, width)
@@ -83,16 +96,16 @@ class DecodeCache:
 
     def keep(self, rows: list[int], gained: list[int]) -> None:
         """Drops the other rows. Each keeps the first `gained` of its newest tokens, and forgets the rest."""
-        index = self.lengths.new_tensor(rows)
-        if len(rows) < len(self.lengths):
+        if len(rows) < len(self._lengths):
+            index = hardware.send(rows, self._device)
             for layer, (keys, values) in self._own.items():
                 self._own[layer] = keys.index_select(1, index), values.index_select(1, index)
-        self.lengths = self.lengths[index] + self.lengths.new_tensor(gained)
+        self._lengths = [self._lengths[row] + count for row, count in zip(rows, gained, strict=True)]
 
     def advance(self, count: int) -> Tensor:
         """Makes room for `count` more tokens in every row, and returns their places in their rows."""
-        places = self.lengths[:, None] + torch.arange(count, device=self.lengths.device)
-        if int(places.max()) >= self._capacity:
+        places = hardware.send(self._lengths, self._device)[:, None] + torch.arange(count, device=self._device)
+        if max(self._lengths) + count > self._capacity:
             self._capacity += _GROWTH
             for layer, pair in self._own.items():
                 keys, values = (pad(store, (0, 0, 0, _GROWTH)) for store in pair)
@@ -133,8 +146,10 @@ def require_in_use(model: Any, name: str) -> None:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, bf16_scores: bool) -> Tensor:
     """`bf16_scores` keeps scores in bf16, which is over twice as fast on a CPU as the fused kernel."""
-    if not bf16_scores:
-        return scaled_dot_product_attention(query[None], key[None], value[None], mask, scale=scale, enable_gqa=True)[0]
+    if not bf16_scores:  # With both a mask and shared key heads, CUDA has only its slowest kernel.
+        stacked = query.reshape(1, len(key), -1, query.shape[2])
+        mask = None if mask is None else mask.expand(query.shape[1], -1).repeat(len(query) // len(key), 1)
+        return scaled_dot_product_attention(stacked, key[None], value[None], mask, scale=scale).reshape(query.shape)
     grouped = (query * scale).reshape(len(key), -1, query.shape[2])
     step = max(1, _SCORES // (grouped.shape[1] * key.shape[1]))
     results = []
@@ -161,11 +176,11 @@ def _forward(
             raise SetupError(f"A causal layer was called without its cache. {_UNSUPPORTED}")
         return kv.attend(module.layer_idx, query[0], key[0], value[0], scaling)[None], None
     # A vision tower, or cross-attention to an image: no order, and nothing to keep.
-    bf16_scores = query.device.type == "cpu" and query.dtype == torch.bfloat16
+    if hardware.is_gpu(query.device) or query.dtype != torch.bfloat16:
+        together = scaled_dot_product_attention(query, key, value, attention_mask, scale=scaling, enable_gqa=True)
+        return together.transpose(1, 2), None
     masks = [None] * len(query) if attention_mask is None else attention_mask[:, 0]
-    images = [
-        _attend(q, k, v, mask, scaling, bf16_scores) for q, k, v, mask in zip(query, key, value, masks, strict=True)
-    ]
+    images = [_attend(q, k, v, mask, scaling, True) for q, k, v, mask in zip(query, key, value, masks, strict=True)]
     return torch.stack(images).transpose(1, 2), None
 
 

@@ -1,6 +1,5 @@
 """The one generation loop: many prompts after one prefix, decoded together."""
 
-from dataclasses import dataclass, field
 from itertools import cycle, islice
 
 import torch
@@ -8,28 +7,19 @@ from torch import Tensor
 
 from spatioroute.models.engine.attention import DecodeCache
 from spatioroute.models.engine.forward import new_prefill, read_text, read_trie
-from spatioroute.models.engine.loaded import LoadedModel, Prompt
+from spatioroute.models.engine.loaded import LoadedModel
 from spatioroute.models.engine.prefix import Prefix
+from spatioroute.models.engine.sampling import Job, pick
 from spatioroute.models.engine.trie import Trie
-from spatioroute.models.runtime.hardware import require_finite
 
 _SPARE_TOKENS = 64  # Up to this many, a step costs far less than in proportion to its tokens.
 _LONGEST_GUESS = 12
-
-
-@dataclass
-class Job:
-    prompt: Prompt
-    tail: tuple[int, ...]  # The prompt's tokens after the prefix.
-    tokens: list[int] = field(default_factory=list)
-    generator: torch.Generator = field(default_factory=torch.Generator)
 
 
 def decode(loaded: LoadedModel, prefix: Prefix, jobs: list[Job]) -> None:
     """Fills in each job's tokens."""
     for job in jobs:
         job.tokens = []
-        job.generator.manual_seed(job.prompt.seed)
     trie = Trie.of([job.tail for job in jobs])
     prefill = new_prefill(loaded, prefix.layers, trie)
     hidden = torch.cat(list(read_trie(loaded, prefill, trie, prefix.next_position, prefix.image)))
@@ -51,29 +41,16 @@ def decode(loaded: LoadedModel, prefix: Prefix, jobs: list[Job]) -> None:
 def _extend(loaded: LoadedModel, jobs: list[Job], hidden: Tensor, guesses: list[list[int]]) -> dict[int, int]:
     """Adds the model's tokens to each job for as long as its guess held. Returns how many, for the rows that go on."""
     logits = loaded.model.lm_head(hidden).float().unflatten(0, (len(jobs), -1))
-    penalty = loaded.model.generation_config.repetition_penalty or 1
-    peaks, places = logits.max(-1)
-    require_finite(peaks)
-    best, gained = places.tolist(), {}
+    picked, gained = pick(logits, jobs, guesses, loaded.model.generation_config.repetition_penalty or 1), {}
     for row, job in enumerate(jobs):
         for step, guess in enumerate([*guesses[row], None]):
-            plain = penalty == 1 and not job.prompt.request.temperature
-            job.tokens.append(best[row][step] if plain else _pick(logits[row, step], job, penalty))
+            job.tokens.append(picked[row][step])
             if loaded.finished(job.prompt, job.tokens):
                 break
             if job.tokens[-1] != guess:
                 gained[row] = step + 1
                 break
     return gained
-
-
-def _pick(logits: Tensor, job: Job, penalty: float) -> int:
-    # Llama-3.2-Vision's image token has an embedding, but no logit.
-    used = [token for token in {*job.prompt.tokens, *job.tokens} if token < len(logits)]
-    logits[used] = torch.where(logits[used] < 0, logits[used] * penalty, logits[used] / penalty)
-    if not (temperature := job.prompt.request.temperature):
-        return int(logits.argmax())
-    return int(torch.multinomial((logits.cpu() / temperature).softmax(-1), 1, generator=job.generator))
 
 
 def _guesses(jobs: list[Job]) -> list[list[int]]:

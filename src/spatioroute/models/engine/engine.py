@@ -9,9 +9,10 @@ import torch
 from spatioroute.cache import Cache
 from spatioroute.errors import SpatioRouteError
 from spatioroute.models.engine import plain
-from spatioroute.models.engine.decode import Job, decode
+from spatioroute.models.engine.decode import decode
 from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.engine.prefix import Prefix, Prefixes
+from spatioroute.models.engine.sampling import Job
 from spatioroute.models.request import Completion, Request
 from spatioroute.models.runtime import Precision
 from spatioroute.models.runtime.hardware import is_out_of_memory, spare_bytes

@@ -9,6 +9,7 @@ from torch import Tensor
 from spatioroute.models.engine.attention import DecodeCache, Layers, PrefillCache
 from spatioroute.models.engine.loaded import LoadedModel
 from spatioroute.models.engine.trie import Trie
+from spatioroute.models.runtime.hardware import send
 from spatioroute.threads import check_cancelled
 
 _CHUNK = 2048  # Trie nodes a call: enough to keep the matrix products efficient, and activations small.
@@ -16,7 +17,7 @@ _CHUNK = 2048  # Trie nodes a call: enough to keep the matrix products efficient
 
 def new_prefill(loaded: LoadedModel, prefix: Layers, trie: Trie) -> PrefillCache:
     model = loaded.model
-    bf16_scores = loaded.family.small_scores and model.device.type == "cpu" and model.dtype == torch.bfloat16
+    bf16_scores = loaded.family.small_scores and not loaded.on_gpu and model.dtype == torch.bfloat16
     return PrefillCache(prefix, trie, model.device, bf16_scores)
 
 
@@ -26,7 +27,7 @@ def read_text(
     """The last hidden state of each token. Positions are explicit, so Qwen-VL's `rope_deltas` is never used."""
     check_cancelled()
     model = loaded.model
-    inputs = torch.tensor([tokens], device=model.device)
+    inputs = send([tokens], model.device)
     output = model.get_decoder()(input_ids=inputs, position_ids=positions[None], use_cache=False, cache=image, kv=kv)
     return output.last_hidden_state[0]
 

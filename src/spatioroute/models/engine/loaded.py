@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import transformers
@@ -14,7 +15,7 @@ from spatioroute.models.engine import attention
 from spatioroute.models.engine.families import family_of, mosaic
 from spatioroute.models.replies import THINKING_TOKENS, split_thoughts
 from spatioroute.models.request import Completion, Request
-from spatioroute.models.runtime import Precision
+from spatioroute.models.runtime import Precision, hardware
 from spatioroute.models.runtime.hub import revision
 from spatioroute.models.runtime.internals import speed_up
 from spatioroute.models.runtime.loading import load_model, pretrained
@@ -33,7 +34,7 @@ class Prompt:
     def max_tokens(self) -> int:
         return self.request.max_tokens + THINKING_TOKENS * self.thinks
 
-    @property
+    @cached_property
     def seed(self) -> int:
         """From the content, so that a draw depends on neither order nor batch."""
         return int(digest(self.request.seed, self.tokens, [frame.id for frame in self.request.frames])[:15], 16)
@@ -52,6 +53,7 @@ class LoadedModel:
         kind = transformers.AutoModelForImageTextToText if self.sees else transformers.AutoModelForCausalLM
         options = {"attn_implementation": attention.NAME} if self.family.shared else {}
         self.model = load_model(kind, name, device, precision, **options)
+        self.on_gpu = hardware.is_gpu(self.model.device)
         if self.family.shared:
             speed_up(self.model)
             attention.require_in_use(self.model, name)

@@ -1,6 +1,7 @@
 """Encodes what questions share (a scene, or the router's demonstrations) once, and keeps it."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
@@ -15,12 +16,15 @@ from spatioroute.models.engine.cross import ImageCache, read_image
 from spatioroute.models.engine.forward import new_prefill
 from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.engine.trie import Trie
+from spatioroute.models.runtime.batched import Batched
 from spatioroute.models.runtime.hardware import require_finite, spare_bytes
 from spatioroute.scenes.frames import Frame
 from spatioroute.threads import check_cancelled
 
 log = logging.getLogger(__name__)
 Tensors = dict[str, Tensor]
+
+_GPU_FRAMES = 8  # Through the vision tower together. On a CPU, one alone stays in its cache, and is faster.
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Prefixes:
     def __init__(self, loaded: LoadedModel, cache: Cache) -> None:
         self._loaded, device = loaded, loaded.model.device
         self._image_token = loaded.processor.image_token_id if loaded.sees else None
-        self._on_gpu = device.type == "cuda"
+        self._on_gpu = loaded.on_gpu
         # Tensors on a GPU count against its memory, not the host's.
         self._cache = Cache(cache.disk.folder, spare_bytes(device) * 2 // 5) if self._on_gpu else cache
         self._codec: Codec[Tensors] = Codec(
@@ -90,10 +94,11 @@ class Prefixes:
     def _frames(self, prompt: Prompt) -> list[Tensors]:
         frames = prompt.request.frames
         seen: list[Tensors] = []
-        for frame in frames:
+        see = Batched(self._see, frames, lambda: _GPU_FRAMES if self._on_gpu else 1)
+        for number, frame in enumerate(frames):
             check_cancelled()
             log.info("Encoding frame %d of %d", len(seen) + 1, len(frames))
-            seen.append(self._cache.get((self._loaded.identity, frame.id), partial(self._see, frame), self._codec))
+            seen.append(self._cache.get((self._loaded.identity, frame.id), partial(see, number), self._codec))
             if len(seen) == 1:  # Refuse too many frames now, not after encoding them all.
                 self._loaded.check_length(prompt, len(prompt.tokens) + len(frames) * (len(seen[0]["tokens"]) - 1))
         return seen
@@ -108,22 +113,26 @@ class Prefixes:
         )[0]
         return positions
 
-    def _see(self, frame: Frame) -> Tensors:
-        """One frame through the vision tower. Alone, it stays in the CPU's cache and can be reused."""
+    def _see(self, frames: Sequence[Frame]) -> list[Tensors]:
         model, processor = self._loaded.model, self._loaded.processor
-        inputs = processor(
-            text=processor.image_token,
-            images=[frame.image],
-            add_special_tokens=False,
-            return_tensors="pt",
-            **self._loaded.family.image_options,
-        ).to(model.device)
-        grid = {"image_grid_thw": inputs["image_grid_thw"]} if "image_grid_thw" in inputs else {}
-        output = model.model.get_image_features(inputs["pixel_values"], return_dict=True, **grid)
+        options = {"add_special_tokens": False, "return_tensors": "pt", **self._loaded.family.image_options}
+        inputs = [
+            processor(text=processor.image_token, images=[frame.image], **options).to(model.device) for frame in frames
+        ]
+        joined = {
+            key: torch.cat([own[key] for own in inputs])
+            for key in ("pixel_values", "image_grid_thw")
+            if key in inputs[0]
+        }
+        output = model.model.get_image_features(**joined, return_dict=True)
         levels = [output.pooler_output, *(getattr(output, "deepstack_features", None) or ())]
-        tensors = {"tokens": inputs["input_ids"][0], "features": torch.stack([level[0] for level in levels])}
-        require_finite(tensors["features"])
-        return tensors | ({"grid": grid["image_grid_thw"]} if grid else {})
+        seen = [
+            {"tokens": own["input_ids"][0], "features": torch.stack([level[number] for level in levels])}
+            | ({"grid": own["image_grid_thw"]} if "image_grid_thw" in own else {})
+            for number, own in enumerate(inputs)
+        ]
+        require_finite(*(image["features"] for image in seen))
+        return seen
 
 
 def _as_encoder_output(seen: list[Tensors]) -> SimpleNamespace:

@@ -1,6 +1,7 @@
 """Picks the device, and the fastest precision that it really has."""
 
 import logging
+from typing import Any
 
 import torch
 
@@ -9,6 +10,7 @@ from spatioroute.models.runtime import Precision
 
 log = logging.getLogger(__name__)
 
+OVERFLOW = "The model's numbers overflowed, as they can in fp16. Use --precision bf16 or fp32."
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -26,6 +28,16 @@ def pick_device(name: str | None = None) -> torch.device:
         raise SetupError(f"The device {name!r} cannot be used: {str(error).splitlines()[0].rstrip('.')}.") from error
 
 
+def is_gpu(device: torch.device) -> bool:
+    """There, few large calls beat many small ones, and each wait for a result costs as much as many calls."""
+    return device.type != "cpu"
+
+
+def send(values: Any, device: torch.device) -> torch.Tensor:
+    """Without waiting for the work that the device has queued. MPS would read the host's copy after it was freed."""
+    return torch.tensor(values).to(device, non_blocking=device.type == "cuda")
+
+
 def total_bytes(device: torch.device) -> int:
     """Of a GPU's memory; 0 for any other device."""
     if device.type == "cuda":
@@ -41,7 +53,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 def require_finite(*tensors: torch.Tensor) -> None:
     """An overflow would otherwise come out as "!!!!", and be cached."""
     if not all(tensor.isfinite().all() for tensor in tensors):
-        raise SetupError("The model's numbers overflowed, as they can in fp16. Use --precision bf16 or fp32.")
+        raise SetupError(OVERFLOW)
 
 
 def pick_dtype(device: torch.device, precision: Precision = "auto") -> torch.dtype:
@@ -62,6 +74,8 @@ def cpu_has_bf16() -> bool:
 
 def spare_bytes(device: torch.device) -> int:
     """The memory that one wave of questions may take."""
+    if device.type == "mps":
+        return max(total_bytes(device) - torch.mps.current_allocated_memory(), 0) // 2
     if device.type != "cuda":
         return 2**30
     free, _ = torch.cuda.mem_get_info(device)

@@ -11,11 +11,13 @@ from torchvision.ops import box_convert
 
 from spatioroute.cache import Arrays
 from spatioroute.models.engine import attention
+from spatioroute.models.runtime import hardware
 from spatioroute.models.runtime.hardware import require_finite
 from spatioroute.models.runtime.internals import speed_up
 from spatioroute.models.runtime.loading import load_model, pretrained
 
 _MOST_BOXES = 576
+_GPU_IMAGES = 16
 
 
 class Network:
@@ -34,20 +36,22 @@ class Network:
             speed_up(self._model.base_model.vision_model)
         else:  # Grounding DINO's deformable attention needs fp32.
             self._model = load_model(kind, name, device, "fp32" if open_vocabulary else "auto")
+        self.batch = _GPU_IMAGES if hardware.is_gpu(self._model.device) else 1
 
     @torch.inference_mode()
-    def embed_boxes(self, image: Image.Image) -> Arrays:
-        model = self._model
-        grid = model.image_embedder(self._inputs(images=image)["pixel_values"])[0]
-        features = grid.flatten(1, 2)
-        boxes = box_convert(model.box_predictor(features, grid)[0].float(), "cxcywh", "xyxy")
-        if model.config.model_type == "owlv2":  # It pads the image to a square, and ranks its own boxes.
-            kept = model.objectness_predictor(features)[0].argsort(descending=True)[:_MOST_BOXES]
-            features, boxes = features[:, kept], boxes[kept] * max(image.size) / boxes.new_tensor(image.size * 2)
-        head = model.class_head
-        vectors = torch.nn.functional.normalize(head.dense0(features[0]).float(), dim=-1)
-        shift, scale = head.logit_shift(features[0]).float(), head.elu(head.logit_scale(features[0]).float()) + 1
-        return _arrays(boxes=boxes, vectors=vectors.half(), shift=shift, scale=scale)
+    def embed_boxes(self, images: Sequence[Image.Image]) -> list[Arrays]:
+        model, head, results = self._model, self._model.class_head, []
+        grid = model.image_embedder(self._inputs(images=list(images))["pixel_values"])[0]
+        everything = grid.flatten(1, 2)
+        corners = box_convert(model.box_predictor(everything, grid).float(), "cxcywh", "xyxy")
+        for image, features, boxes in zip(images, everything, corners, strict=True):
+            if model.config.model_type == "owlv2":  # It pads the image to a square, and ranks its own boxes.
+                kept = model.objectness_predictor(features[None])[0].argsort(descending=True)[:_MOST_BOXES]
+                features, boxes = features[kept], boxes[kept] * max(image.size) / boxes.new_tensor(image.size * 2)
+            vectors = torch.nn.functional.normalize(head.dense0(features).float(), dim=-1)
+            shift, scale = head.logit_shift(features).float(), head.elu(head.logit_scale(features).float()) + 1
+            results.append(_arrays(boxes=boxes, vectors=vectors.half(), shift=shift, scale=scale))
+        return results
 
     @torch.inference_mode()
     def embed_names(self, names: Sequence[str]) -> Arrays:

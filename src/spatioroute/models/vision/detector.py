@@ -1,8 +1,8 @@
 """Any transformers object detector, behind one call. Weights load only for a frame not seen before."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,7 @@ from spatioroute.cache import ARRAYS, Arrays, Cache, digest
 from spatioroute.files import read_json
 from spatioroute.fitted import sigmoid
 from spatioroute.models.runtime import worker
+from spatioroute.models.runtime.batched import Batched
 from spatioroute.models.runtime.hub import config_file, revision
 from spatioroute.models.settings import Settings
 from spatioroute.scenes.cameras import Floats
@@ -47,10 +48,19 @@ class Detector:
     def __call__(self, image: Image.Image, names: Sequence[str]) -> Detections:
         return self.detect(content_id(image), lambda: image, names)
 
+    def prepare(self, images: Mapping[str, Image.Image]) -> None:
+        """Looks at pictures that `detect` is about to be given, by their content ids. A GPU takes them together."""
+        if self._kind in _OWL:
+            embed = Batched(
+                lambda some: self._network.embed_boxes(some), list(images.values()), lambda: self._network.batch
+            )
+            for number, content in enumerate(images):
+                self._cached(content, partial(embed, number))
+
     def detect(self, content: str, image: Callable[[], Image.Image], names: Sequence[str]) -> Detections:
         """The image is read only if nothing is cached under its `content` id."""
         if self._kind in _OWL:  # It scores a box by a dot product with a name, so a new name needs no second look.
-            seen = self._cached(content, lambda: self._network.embed_boxes(image()))
+            seen = self._cached(content, lambda: self._network.embed_boxes([image()])[0])
             texts = self._cached(tuple(names), lambda: self._network.embed_names(names))["vectors"]
             logits = (seen["vectors"].astype(np.float32) @ texts.T + seen["shift"]) * seen["scale"]
             return Detections(seen["boxes"], np.minimum(2.5 * sigmoid(logits), 1.5))
