@@ -2,9 +2,10 @@
 
 import json
 
-from spatioroute import Scene
+from spatioroute import LiveScene, Scene
 from spatioroute.evals.runs.folder import find_runs
 from spatioroute.mapping.supplied import read_maps
+from spatioroute.rooms.ledger import Ledger
 from tests.helpers import ROOT
 
 STORED = ROOT / "tests/stored"
@@ -26,3 +27,11 @@ def test_a_reconstruction_of_format_1():
     scene = Scene(STORED / "reconstruction-1")
     assert (len(scene), scene.cameras.tracked, scene.cameras.metric) == (3, [0, 2], False)
     assert len(scene.cameras.points(2)) > 100
+
+
+def test_a_live_scene_of_format_1():
+    live = LiveScene.load(STORED / "live-1")
+    now = live.moment()
+    assert (live.name, [shot.time for shot in now.shots], len(now.keyframes)) == ("hall", [10, 11, 12, 13], 3)
+    assert now.corrections == ("nickname sofa 1 as my seat",) and live.snapshot().measurable
+    assert Ledger.model_validate(live.ledger).entries["sofa 1"].found.last_seen == 13

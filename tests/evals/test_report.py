@@ -172,7 +172,7 @@ def test_it_holds_up_narrow_with_long_names_and_in_print(report, run, tmp_path):
     page.evaluate("document.querySelector('.scroll').scrollLeft = 300")
     assert page.locator("th[scope=row]").first.bounding_box()["x"] >= 0
     page.emulate_media(media="print")
-    assert page.locator(".overall rect.bar").last.is_visible()
+    assert page.locator(".overall rect.bar").first.is_visible()
 
 
 def test_show_more_keeps_the_keyboards_place(report, measured):

@@ -1,5 +1,8 @@
 import json
+import re
 import shutil
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -70,11 +73,24 @@ def test_a_scan_of_nothing_says_so(cli, tmp_path):
 
 
 @pytest.mark.weights
-def test_a_second_process_reads_no_frame_of_a_mapped_scene(monkeypatch):
-    first = SpatialAgent().rooms.get("demo").map()
-    monkeypatch.setattr(Scene, "read", None)
-    second = SpatialAgent().rooms.get("demo").map()
-    assert second.objects == first.objects and (second.plan.cells == first.plan.cells).all()
+def test_a_second_process_measures_without_mapping_and_without_torch():
+    SpatialAgent().rooms.get("demo").map()
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "spatioroute",
+        "ask",
+        "Which way is the sofa?",
+        "--scene",
+        "demo",
+        "--pose=0,-1.2,90",
+    ]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert run.stdout == "left\n" and not re.search(
+        r"\| +(torch|scipy|matplotlib|spatioroute.mapping.tracking)\n", run.stderr
+    )
 
 
 @pytest.mark.weights

@@ -36,7 +36,9 @@ ARGUMENTS = {
 
 @pytest.fixture
 def tools(data, tmp_path):
-    (tmp_path / "maps.json").write_text(json.dumps(dict.fromkeys(("demo", "red"), [found | {"frames": [7, 3]} for found in ROOM] + FLOOR)))
+    (tmp_path / "maps.json").write_text(
+        json.dumps(dict.fromkeys(("demo", "red"), [found | {"frames": [7, 3]} for found in ROOM] + FLOOR))
+    )
     return {
         tool.name: tool
         for tool in scene_tools(SpatialAgent(model=FakeModel(), data=data, objects=tmp_path / "maps.json"))
@@ -81,7 +83,7 @@ def test_short_text_for_the_model_and_the_record_as_artifact(tools):
         ("count_objects", {"name": "red chairs"}, "Try ask_scene"),
         ("locate_object", {"pose": None}, "Give a pose"),
         ("locate_object", {"pose": {"x": "far"}}, "x: Input should be a valid number"),
-        ("list_objects", {"scene": "red"}, "has no map of"),
+        ("list_objects", {"scene": "blue"}, "has no map of"),
         ("ask_scene", {"questions": [""]}, "empty"),
     ],
 )

@@ -20,6 +20,7 @@ from spatioroute.scenes.cameras import Floats
 from spatioroute.scenes.poses import Pose
 
 _IN_WALL = 0.2  # Metres from a flat object, within which a wall is its own.
+_TALL = 1.3  # Metres.
 _STRAY = 10.0  # Metres beyond a map, past which a pose must be in another frame or unit.
 
 
@@ -212,12 +213,20 @@ class ObjectMap:
     def walled_off(self, positions: Floats, chosen: Sequence[int]) -> Floats:
         """(positions, objects): 1 where the line to an object's centre crosses a wall."""
         crossed = np.zeros((len(positions), len(chosen)))
+        # Whoever stands at a door or a wardrobe is placed in it, and it is no wall to them.
+        tall = [number for number in self.things if self.high[number, 2] - self.low[number, 2] > _TALL]
+        stood_in = [
+            number
+            for number, inside in zip(tall, (self.gaps(positions, tall) == 0).mean(axis=0), strict=True)
+            if inside > 0.5
+        ]
         for column, number in enumerate(chosen):
             lines = self.plan.line(positions, self.centres[number, :2])
             which, along = np.nonzero(self.plan.at(lines) == Cell.WALL)
             # A door or a picture lies in its wall, not behind it. A toilet that stands against one is behind it.
             flat, walls = self.objects[number].sides[:2].min() < 2 * _IN_WALL, lines[which, along]
             between = self.gaps(walls, [number])[:, 0] > (_IN_WALL if flat else self.plan.step)
+            between &= self.gaps(walls, stood_in).min(axis=1, initial=np.inf) > _IN_WALL
             crossed[which[between & (np.hypot(*(walls - positions[which]).T) > _IN_WALL / 2)], column] = 1
         return crossed
 

@@ -60,7 +60,7 @@ def names_in(data: Path) -> Iterator[str]:
 
 def stamp(path: Path) -> str:
     """Changes whenever one of the scene's files does."""
-    return digest([(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, _files(path))])
+    return digest(sorted((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, _files(path))))
 
 
 def fingerprint(path: Path) -> str:

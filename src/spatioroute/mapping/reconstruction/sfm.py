@@ -20,7 +20,7 @@ from spatioroute.threads import check_cancelled
 SIDE = 640
 LEAST_FRAMES = 5
 _CANDIDATES, _FRAMES = 640, 320  # The most frames that are looked at, and that are placed at first.
-_MOTION = 0.35  # How far two chosen frames should differ, in standard deviations of their thumbnails.
+_MOTION = 0.2  # How far two chosen frames should differ, in standard deviations of their thumbnails.
 _READ_TOGETHER = 60
 LEAST_SHARE = 0.25  # Of the frames, that must be placed.
 _LEAST_PARALLAX = 0.15  # The path's extent, over the scene's depth.
@@ -103,7 +103,7 @@ def _write_frames(scene: Scene, work: Path, count: int | None) -> tuple[list[int
         raise ReconstructionError("The frames differ in size, so they are not from one video.")
     thumbnails, sharpness = (np.array(column) for column in zip(*looks.values(), strict=True))
     # A blurred swing changes every pixel, and needs no more frames for that than a brisk turn.
-    motion = np.cumsum([0, *np.minimum(np.diff(thumbnails, axis=0).std(axis=(1, 2)), 2 * _MOTION)])
+    motion = np.cumsum([0, *np.minimum(np.diff(thumbnails, axis=0).std(axis=(1, 2)), 3 * _MOTION)])
     stretches = (motion / max(motion[-1] / (count or _FRAMES), 1e-3 if count else _MOTION)).astype(int)
     chosen = [
         list(looks)[int(np.where(stretches == own, sharpness, -1).argmax())]

@@ -22,6 +22,7 @@ from spatioroute.reasoning.settings import SETTINGS
 from spatioroute.reasoning.viewpoint import Viewpoint
 from spatioroute.scenes.cameras import Floats
 
+_SETTLED = 0.55
 _MOST_UNSURE = 60  # Objects whose being counted is weighed one by one. The rest are taken as they most likely are.
 
 
@@ -34,7 +35,9 @@ def count(view: Viewpoint, query: Query) -> Verdict:
         by_pose = by_number @ ((numbers >= query.between[0]) & (numbers <= query.between[1]))
         return yes_or_no(float(view.mean(by_pose)), view, by_pose, (said, said), objects)
     chance = float(view.mean(by_number)[number])
-    return Verdict(str(number), chance, sentence(said), objects, pose_for(view, by_number[:, number]))
+    # People dispute what is "on my left", which is what makes counts unsure in calibration. A whole room's is not so.
+    settled = view.room.scanned and view.used is None and chance > _SETTLED
+    return Verdict(str(number), chance, sentence(said), objects, pose_for(view, by_number[:, number]), settled)
 
 
 def parity(view: Viewpoint, query: Query) -> Verdict:
