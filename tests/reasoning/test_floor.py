@@ -41,6 +41,11 @@ def test_a_route_may_start_on_furniture_or_at_a_named_place():
     assert len(ask("From the bed, how would I walk to the toilet?", objects=FLAT).route) > 2
 
 
+@pytest.mark.parametrize("question", ["How do I get from my bed to the toilet?", "Route from bed to toilet"])
+def test_a_route_starts_where_it_is_said_to(question):
+    assert ask(question, pose=(3, 3, 0), objects=FLAT).route[0] == pytest.approx((0.85, 1.1))
+
+
 def test_a_place_that_cannot_be_reached_says_so():
     answer = ask("How do I get to the toilet?", pose=(2, 1, 90), objects=SHUT)
     assert answer.answer == "unknown" and "no clear way" in answer.sentence and answer.route is None
@@ -64,6 +69,19 @@ def test_walls_block_sight_and_reach_but_a_doorway_does_not():
         ("What is in my way?", (2.2, 0.6, 90), "nothing"),
         ("Is anything in my way to the desk?", (3, 0.6, 0), "yes"),
         ("What's blocking the way to the toilet?", (3, 0.5, 0), "wall"),
+        ("Is the backpack in my way?", (3, 0.6, 90), "yes"),
+        ("Is the toilet in my way to the desk?", (3, 0.6, 90), "no"),
+        ("Is my path to the desk clear?", (3, 0.6, 90), "no"),
+        ("How far is it to walk to the toilet?", (3, 0.6, 90), "5.7 m"),
+        ("How do I get to the desk without passing the backpack?", (3, 0.6, 90), "unknown"),
+        ("Take me to the living room", (3, 0.6, 90), "unknown"),
+        ("Take me to the bathroom", (3, 0.6, 90), "forward"),
+        ("How big is the bathroom?", None, "unknown"),
+        ("How big is this room in square feet?", None, "258 square feet"),
+        ("Would a 2 m by 90 cm sofa fit by the bed?", None, "yes"),
+        ("Would a 3 m tall wardrobe fit in this room?", None, "unknown"),
+        ("Would a 9 m sofa fit between the bed and the desk?", None, "no"),
+        ("Would the bed fit between the toilet and the wall?", None, "unknown"),
         ("How big is this room?", None, "24 square metres"),
         ("How long is the room?", None, "6.0 m"),
         ("How high is the ceiling?", None, "unknown"),

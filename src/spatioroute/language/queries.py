@@ -66,6 +66,7 @@ def _distance(query: Query, parts: Parts) -> Query:
         things *= 2  # "How far apart are the lamps?"
     if len(things) > 2:
         raise NotUnderstoodError
+    query = replace(query, on_foot=query.unit == "steps" or parts.says("walk", "walking", "on foot"))
     return replace(query, things=(things[0],), origin=things[1] if things[1:] else None, between=_range(query, parts))
 
 

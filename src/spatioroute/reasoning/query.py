@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Literal
 
+from spatioroute.mapping.supplied import METRES_IN as UNITS
 from spatioroute.scenes.cameras import Floats
 
 Breadth = Literal["wide", "narrow", "diagonal", "clock", "view"]
@@ -12,7 +13,7 @@ Unit = Literal["m", "cm", "mm", "ft", "in", "steps"]
 Extent = Literal["height", "length", "width", "depth", "longest", "all", "class"]
 Scale = Literal["distance", "volume", "height", "length", "width"]
 
-METRES_IN = {"m": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254, "steps": 0.7}
+METRES_IN = UNITS | {"steps": 0.7}
 
 
 class Kind(StrEnum):
@@ -105,8 +106,9 @@ class Query:
     remainder: int | None = None
     between: tuple[float, float] | None = None  # It asks whether the count, or the metres, lie in this range.
     of_room: bool = False  # It asks which room the asker is in, and not where in it.
-    lengths: tuple[float, ...] = ()  # Metres, as in "would a 2 m sofa fit?"
+    sides: tuple[float | None, ...] = ()  # The length, depth and height that are stated: "would a 2 m sofa fit?"
     through: bool = False  # It is to pass, and not to stand there.
+    on_foot: bool = False  # A distance is to be walked.
     turn: float = 0  # "If I turn around".
 
     @property

@@ -1,5 +1,7 @@
 """Distances and sizes. Distances are between nearest points."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from spatioroute.fitted import softmax
@@ -16,6 +18,7 @@ from spatioroute.reasoning.rules.verdict import (
     the,
     yes_or_no,
 )
+from spatioroute.reasoning.rules.ways import length_of, route
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 from spatioroute.scenes.cameras import Floats
 
@@ -54,6 +57,11 @@ def distance(view: Viewpoint, query: Query) -> Verdict:
     ]
     said = f"{subject} {length(metres, query.unit)} "
     said += f"from the {name_of(room, objects[1], query.origin)}" if anchors else "away"
+    if pose and not anchors and room.walled_off(np.array([pose[:2]]), [chosen[which]]).any():
+        if query.on_foot and room.plan.has_floor and query.between is None:
+            walk = route(view, query)
+            return replace(walk, answer=length(length_of(np.array(walk.route)), query.unit))
+        said += " in a straight line, behind a wall"
     if pose and view.oriented and not anchors:
         said += f", at {hour_of(offset_of(room, chosen[which], pose)[1])} o'clock"
     return _measured(

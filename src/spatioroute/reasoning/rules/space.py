@@ -5,6 +5,7 @@ import numpy as np
 from spatioroute.fitted import sigmoid
 from spatioroute.mapping.boxes import Box
 from spatioroute.mapping.floor.plan import Cell
+from spatioroute.mapping.objects import ObjectMap
 from spatioroute.mapping.priors import Priors
 from spatioroute.reasoning.query import METRES_IN, Query, Thing
 from spatioroute.reasoning.rules.verdict import Verdict, length, name_of, pose_for, sentence
@@ -16,6 +17,7 @@ _ENCLOSED = 0.6  # The share of a plan's edge that must be walls or furniture, f
 _SPUR = 0.4  # Metres. What is narrower was glimpsed through a door or a window, and is not the room.
 _ERROR, _SCAN_ERROR = 0.04, 0.15  # Metres by which a side may be wrong, on a supplied map and on a scanned one.
 _HANDS = 0.08  # Metres of a door's box that are its frame, or that carrying a thing takes.
+_LOWEST_CEILING = 2.2  # Metres.
 _BY = 0.3  # Metres within which a thing stands by another.
 _SURE = 0.9
 
@@ -25,9 +27,7 @@ def area(view: Viewpoint, query: Query) -> Verdict:
 
     room, plan = view.room, floor_of(view.room)
     if query.extent == "height":
-        ceilings = room.named("ceiling")
-        if (height := float(room.centres[ceilings, 2].max() - room.floor) if ceilings else plan.height) is None:
-            raise Unmeasurable("not_found", "I have not seen the ceiling.")
+        height = _ceiling(room)
         return Verdict(length(height, query.unit), _SURE, f"The ceiling is {length(height, query.unit)} high.")
     window = np.ones((round(_SPUR / plan.step),) * 2)
     known = ndimage.binary_fill_holes(ndimage.binary_closing(plan.cells != Cell.UNSEEN, np.ones((3, 3))))
@@ -52,14 +52,18 @@ def area(view: Viewpoint, query: Query) -> Verdict:
 
 def fit(view: Viewpoint, query: Query) -> Verdict:
     room, (thing, *places) = view.room, query.things
-    sides, own, what = _sides_of(view, thing, query.lengths)
+    sides, own, what = _sides_of(view, thing, query.sides)
     what += f" ({' by '.join(length(float(side), query.unit) for side in sides)})"
     anchors = [_likeliest(view, place) for place in places if place.names != ("wall",)]
     error = _SCAN_ERROR if room.scanned else _ERROR
-    if len(anchors) == 2:
+    if not (own or query.through) and sides[2] > _LOWEST_CEILING and sides[2] > (ceiling := _ceiling(room)):
+        spare, where = ceiling - sides[2], f"under the ceiling, at {length(ceiling, query.unit)}"
+    elif len(anchors) == 2:
         gap = room.gap_between(*anchors)
         spare, where = gap - sides[1], f"the gap of {length(gap, query.unit)}"
-        where += ", but only end on" * bool(spare > 0 and gap < sides[0])
+        if spare > 0 and gap < sides[0]:
+            spare = min(spare, _spare_floor(view, sides, own, anchors, by_wall=False)[0])
+            where += ", but only end on" * bool(spare > 0)
     elif anchors and query.through:
         # Every door that may be meant has its say. The thing may be turned any way.
         doors, meant = view.meant(places[0])
@@ -77,19 +81,26 @@ def fit(view: Viewpoint, query: Query) -> Verdict:
     )
 
 
+def _ceiling(room: ObjectMap) -> float:
+    ceilings = room.named("ceiling")
+    if (height := float(room.centres[ceilings, 2].max() - room.floor) if ceilings else room.plan.height) is None:
+        raise Unmeasurable("not_found", "I have not seen the ceiling.")
+    return height
+
+
 def _likeliest(view: Viewpoint, thing: Thing) -> int:
     chosen, meant = view.meant(thing)
     return chosen[int(view.mean(meant).argmax())]
 
 
-def _sides_of(view: Viewpoint, thing: Thing, stated: tuple[float, ...]) -> tuple[Floats, list[int], str]:
+def _sides_of(view: Viewpoint, thing: Thing, stated: tuple[float | None, ...]) -> tuple[Floats, list[int], str]:
     """Length, depth and height; the object, if it is on the map; and what to call it."""
     if thing.definite and not stated:
         number = _likeliest(view, thing)
         *across, height = view.room.objects[number].sides
         return np.array([max(across), min(across), height]), [number], f"the {name_of(view.room, number, thing)}"
-    sides = Priors(thing.names[:1]).usual(50)[0, :3].copy()
-    sides[: len(stated)] = stated[:3]
+    usual = Priors(thing.names[:1]).usual(50)[0, :3]
+    sides = np.array([given or side for given, side in zip(stated or [None] * 3, usual, strict=True)])
     if np.isnan(sides[:2]).any():
         raise Unmeasurable("not_found", f"I do not know how large that {thing.words} is. Give its length and depth.")
     return (

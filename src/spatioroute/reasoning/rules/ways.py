@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from spatioroute.fitted import sigmoid
+from spatioroute.mapping.floor.boxed import HEAD
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.placing import wrap
@@ -24,6 +25,7 @@ _LOOK_AHEAD = 2.0  # Metres that "what is in my way?" covers, when it names no g
 _DOORWAY = 1.2  # Metres. A narrower gap between two walls is a doorway.
 _LANDMARK = 0.5  # Metres: how large a thing must be, and how near a turn, to mark it.
 _SHORTEST_LEG = 0.25  # Metres. A shorter one is not told.
+_TRIP = 0.1  # Metres. A shoe is worth a warning, though a route steps over it.
 _TURNS = ((20, ""), (60, "bear {}"), (135, "turn {}"), (181, "turn around"))
 
 
@@ -43,6 +45,9 @@ def route(view: Viewpoint, query: Query) -> Verdict:
     floor_of(room)
     goal, pose, chance = _errand(view, query)
     start, places = np.array(pose[:2]), plan.centres.reshape(-1, 2)
+    if plan.at(start) == Cell.WALL:  # Whoever stands at a door is placed in it.
+        free = places[plan.cells.ravel() == Cell.FREE]
+        start = free[np.linalg.norm(free - start, axis=1).argmin()]
     gaps = room.gaps(places, [goal])[:, 0]
     near = np.flatnonzero(gaps < _ARRIVED)
     reachable = near[room.walled_off(places[near], [goal])[:, 0] == 0]
@@ -57,15 +62,19 @@ def route(view: Viewpoint, query: Query) -> Verdict:
         raise Unmeasurable("not_found", f"I have seen no clear way to the {name}.")
     oriented = view.oriented and not query.origin
     steps, first = _steps(room, corners, pose[2] if oriented else None, goal, query.unit)
-    total = length(float(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum()), query.unit)
+    total = length(length_of(corners), query.unit)
     said = f"{' '.join(map(sentence, steps))} That is {total} to the {name}." if steps else f"You are at the {name}."
     points = [(round(x, 2), round(y, 2)) for x, y in corners.tolist()]
     return Verdict(first, chance, said, [goal], pose, settled=chance > 0.3, route=points)
 
 
+def length_of(corners: Floats) -> float:
+    return float(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum())
+
+
 def obstacle(view: Viewpoint, query: Query) -> Verdict:
     """What a straight walk meets, to a goal or in a direction."""
-    room, plan, (thing,) = view.room, floor_of(view.room), query.things
+    room, plan, (thing, *suspects) = view.room, floor_of(view.room), query.things
     if thing.names:
         goal, pose, chance = _errand(view, query)
         goals, end = [goal], np.clip(pose[:2], room.low[goal, :2], room.high[goal, :2])
@@ -82,6 +91,12 @@ def obstacle(view: Viewpoint, query: Query) -> Verdict:
     touched = room.gaps(line, others) < _SHOULDERS
     met = [others[n] for n in sorted(np.flatnonzero(touched.any(axis=0)), key=lambda n: touched[:, n].argmax())]
     cells = plan.at(line[room.gaps(line, sorted(seats)).min(axis=1, initial=np.inf) > _SHOULDERS])
+    blocked, free = ("no", "yes") if query.choices else ("yes", "no")  # "Is the way clear?" has them the other way.
+    if suspects:
+        culprits = [number for number in met if number in view.candidates(suspects[0])[0]]
+        named = (culprits or view.candidates(suspects[0])[0])[0]
+        said = sentence(f"{the(room, named, suspects[0])} {'' if culprits else 'not '}in the way")
+        return Verdict("yes" if culprits else "no", chance, said, [named, *goals], pose, settled=chance > 0.3)
     if (cells == Cell.WALL).any():
         answer, what = "wall", f"a wall{', and also ' + listing(room, met) if met else ''}"
     elif met or (cells == Cell.OBSTACLE).any():
@@ -94,9 +109,9 @@ def obstacle(view: Viewpoint, query: Query) -> Verdict:
         said = (
             "The floor is clear all the way." if goals else f"The floor is clear for {length(_LOOK_AHEAD, query.unit)}."
         )
-        return Verdict("no" if query.polar else "nothing", chance, said, goals, pose, settled=chance > 0.3)
+        return Verdict(free if query.polar else "nothing", chance, said, goals, pose, settled=chance > 0.3)
     said = f"Going straight there, you would meet {what}."
-    return Verdict("yes" if query.polar else answer, chance, said, [*met, *goals], pose, settled=chance > 0.3)
+    return Verdict(blocked if query.polar else answer, chance, said, [*met, *goals], pose, settled=chance > 0.3)
 
 
 def clear(view: Viewpoint, query: Query) -> Verdict:
@@ -124,7 +139,7 @@ def clear(view: Viewpoint, query: Query) -> Verdict:
 
 
 def _at_body_height(room: ObjectMap) -> list[int]:
-    return [n for n in room.things if room.low[n, 2] - room.floor < 1.5 and room.high[n, 2] - room.floor > 0.1]
+    return [n for n in room.things if room.low[n, 2] - room.floor < HEAD and room.high[n, 2] - room.floor > _TRIP]
 
 
 def _errand(view: Viewpoint, query: Query) -> tuple[int, Pose, float]:
