@@ -1,8 +1,12 @@
 import json
+import shutil
 
+import numpy as np
 import pytest
 
 from spatioroute import SpatialAgent, SpatioRouteError
+from spatioroute.mapping.floor.plan import Cell
+from spatioroute.scenes.library import DEMO
 from tests.helpers import ROOM, box
 
 
@@ -64,3 +68,21 @@ def test_a_bad_correction_is_refused_by_line_and_is_never_written(room, correcti
 def test_it_may_be_saved_as_any_editor_does(room, corrections, encoding):
     corrections.write_bytes("rename\tsofa  to “canapé”\r\n".encode(encoding))
     assert "canapé" in SpatialAgent(objects=room).rooms.get("room").map().labels
+
+
+def test_what_stands_above_another_is_corrected_alone(room):
+    room.write_text(
+        json.dumps({"room": [box("cabinet", 0, 0), box("cabinet", 0, 0, low=1.5, high=2.1), box("sofa", 3, 0)]})
+    )
+    opened = SpatialAgent(objects=room).rooms.get("room")
+    for line in ("add cabinet at 0, .1 size .3, .3, .3 above 2.3  # On top", "remove cabinet 2"):
+        opened.correct(line)
+    assert sorted(opened.map().low[:, 2]) == [0, 0, 2.3]
+
+
+@pytest.mark.weights
+def test_an_added_object_is_in_the_way_on_a_scanned_plan(tmp_path):
+    opened = SpatialAgent().rooms.get(shutil.copytree(DEMO, tmp_path / "scan"))
+    assert opened.map().plan.at(np.array([2, -2])) == Cell.FREE
+    opened.correct("add piano at 2, -2 size 1.5, 0.6, 1.2")
+    assert opened.map().plan.at(np.array([2, -2])) == Cell.OBSTACLE

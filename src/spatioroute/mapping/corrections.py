@@ -12,17 +12,17 @@ from filelock import FileLock
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text, write_atomically
+from spatioroute.mapping.floor.boxed import HEAD
 from spatioroute.mapping.names import Match, canonical
 from spatioroute.mapping.objects import Object, ObjectMap, numbered
 from spatioroute.mapping.supplied import METRES_IN
 
 log = logging.getLogger(__name__)
 
-SUFFIX = ".corrections.txt"
 MAX_LINES, _MAX_LINE = 2000, 300
 _NEAR = 0.5  # Metres from an object, within which a place means it.
 _MOST_STRETCH = 4  # A robot's low camera is taken for a person's, so an estimated scale may be far out.
-_NUMBER = r"[-+]?\d{1,6}(?:\.\d+)?"
+_NUMBER = r"[-+]?(?:\d{1,6}(?:\.\d+)?|\.\d+)"
 _PLACE = rf"(?P<place> at \(?(?P<x>{_NUMBER}),? (?P<y>{_NUMBER})\)?)"
 _SIZE = rf" size (?P<size>{_NUMBER}(?:(?:,| x)? {_NUMBER}){{2}})(?: above (?P<rise>{_NUMBER}))?"
 _UNITS = "|".join(METRES_IN)
@@ -66,7 +66,9 @@ def checked(room: ObjectMap, line: str, by_place: bool) -> str:
         if (number := _target(room, parts)) is None:
             raise SpatioRouteError(_missing(room, parts))
         x, y, _ = room.centres[number]
-        target = f"{room.names[number]} at {x:z.2f}, {y:z.2f}" if by_place else room.ids[number]
+        target = f"{room.names[number]} at {x:z.2f}, {y:z.2f}"
+        if not by_place or _target(room, _parsed(f"remove {target}")) != number:  # One stands on top of another.
+            target = room.ids[number]
         line = f"{parts['verb'].lower()} {target}{parts.string[max(parts.end('name'), parts.end('place')) :]}"
     _applied(room, _parsed(line), line)
     return _tidied(line)
@@ -81,7 +83,7 @@ def append(file: Path, line: str) -> None:
 
 def _tidied(line: str) -> str:
     """Word processors curl quotes, and write a minus sign of their own."""
-    plain = re.sub(r'["“”]', "", line[: _MAX_LINE + 1]).replace("\N{MINUS SIGN}", "-").replace(",", ", ")
+    plain = re.sub(r'["“”]|\s#\s.*', "", line[: _MAX_LINE + 1]).replace("\N{MINUS SIGN}", "-").replace(",", ", ")
     return " ".join(plain.split()).replace(" ,", ",").removesuffix(".")
 
 
@@ -98,7 +100,7 @@ def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> ObjectMap:
         parts["verb"].lower(),
     )
     if verb == "add":
-        return room.with_objects(_with_added(room, objects, parts))
+        return _with_added(room, objects, parts)
     new = re.sub(r"(?i)^(?:the|an?|my) ", "", parts.groupdict().get("new") or "")
     if (number := _target(room, parts)) is None:
         if parts["x"] is None and parts["name"].lower() not in room.retired:
@@ -118,8 +120,6 @@ def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> ObjectMap:
 
 
 def _to_scale(room: ObjectMap, found: Object, parts: re.Match[str]) -> ObjectMap:
-    if not room.estimated:
-        raise SpatioRouteError("The map's scale is known already.")
     mapped = found.sides[2] if parts["side"].lower() == "height" else found.sides[:2].max()
     factor = float(parts["new"]) * METRES_IN[parts["unit"].lower()] / max(float(mapped), 1e-3)
     if not 1 / _MOST_STRETCH < factor < _MOST_STRETCH:
@@ -127,16 +127,18 @@ def _to_scale(room: ObjectMap, found: Object, parts: re.Match[str]) -> ObjectMap
     return room.scaled(factor)
 
 
-def _with_added(room: ObjectMap, objects: list[Object], parts: re.Match[str]) -> list[Object]:
+def _with_added(room: ObjectMap, objects: list[Object], parts: re.Match[str]) -> ObjectMap:
     x, y, foot = float(parts["x"]), float(parts["y"]), room.floor + float(parts["rise"] or 0)
     width, depth, height = map(float, re.findall(_NUMBER, parts["size"]))
     if not 0 < min(width, depth, height) <= max(width, depth, height) < 20:
         raise SpatioRouteError("A size is in metres, along x, along y and upward, and each is above 0.")
     room.require_near(x, y)
-    twins = [n for n in room.named(parts["name"]) if room.gaps(np.array([[x, y]]), [n])[0, 0] == 0]
+    centre = np.array([x, y, foot + height / 2])
+    twins = [n for n in room.named(parts["name"]) if ((room.low[n] <= centre) & (centre <= room.high[n])).all()]
     low, high = (x - width / 2, y - depth / 2, foot), (x + width / 2, y + depth / 2, foot + height)
     kept = [found for number, found in enumerate(objects) if number not in twins]  # A new mapping may have found it.
-    return numbered([*kept, Object(name=parts["name"], min=low, max=high)], room.retired)
+    added = Object(name=parts["name"], min=low, max=high)
+    return room.with_objects(numbered([*kept, added], room.retired), added if foot - room.floor < HEAD else None)
 
 
 def _target(room: ObjectMap, parts: re.Match[str]) -> int | None:

@@ -119,8 +119,10 @@ class ObjectMap:
         self.names = [canonical(found.name) for found in objects]
         self.chances = np.array([found.chance for found in objects])
 
-    def with_objects(self, objects: Sequence[Object]) -> "ObjectMap":
-        return ObjectMap(objects, self.origin, self._plan, self.notes, self.history)
+    def with_objects(self, objects: Sequence[Object], obstacle: Object | None = None) -> "ObjectMap":
+        """An `obstacle` is among them, and is one that the scan did not see."""
+        plan = (lambda: self.plan.blocked(obstacle.outline)) if obstacle and self.scanned else self._plan
+        return ObjectMap(objects, self.origin, plan, self.notes, self.history)
 
     def scaled(self, factor: float) -> "ObjectMap":
         """To a scale that is known."""

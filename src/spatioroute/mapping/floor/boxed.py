@@ -10,7 +10,7 @@ from spatioroute.mapping.names import STRUCTURE, kinds
 from spatioroute.scenes.cameras import Floats
 
 _THIN_WALL = 0.5  # Metres.
-_STEP_OVER, _HEAD = 0.15, 1.5  # Metres above the floor, between which a thing is in the way.
+_STEP_OVER, HEAD = 0.15, 1.5  # Metres above the floor, between which a thing is in the way.
 _DOOR_DEPTH = 0.2  # Metres to either side of a door's box, through which its wall is cut.
 
 
@@ -26,7 +26,7 @@ def boxed_plan(
         plan.cells[_inside(plan, polygons[number]) if polygons[number] else plan.covered(outlines[number])] = Cell.FREE
     for number, (name, (foot, top)) in enumerate(zip(names, rises, strict=True)):
         # The box of a wall that runs at an angle, or round a corner, does not say where in it the wall is.
-        if (name == "wall" or name not in STRUCTURE) and number not in doors and foot < _HEAD and top > _STEP_OVER:
+        if (name == "wall" or name not in STRUCTURE) and number not in doors and foot < HEAD and top > _STEP_OVER:
             plan.cells[plan.covered(outlines[number])] = Cell.OBSTACLE
     for number in walls:
         if sides[number].min() < _THIN_WALL < sides[number].max():

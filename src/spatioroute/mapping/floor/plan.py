@@ -82,6 +82,9 @@ class FloorPlan:
         mask[window] = (np.abs((self.centres[window] - outline.mean(axis=0)) @ axes.T) <= halves + margin).all(axis=2)
         return mask
 
+    def blocked(self, outline: Floats) -> "FloorPlan":
+        return replace(self, cells=np.maximum(self.cells, self.covered(outline) * np.uint8(Cell.OBSTACLE)))
+
     def scaled(self, factor: float) -> "FloorPlan":
         return replace(
             self, origin=self.origin * factor, step=self.step * factor, height=self.height and self.height * factor
