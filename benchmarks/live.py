@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import psutil
+from PIL import Image
 
 from spatioroute import Cache, LiveScene, Scene, SpatialAgent
 
@@ -79,6 +80,7 @@ def many_rooms(scorer, data):
 
 def for_long(path):
     agent, live, frames, random = SpatialAgent(), live_for(path), list(frames_of(path)), np.random.default_rng(0)
+    agent.models.detector(Image.effect_noise((64, 64), 50).convert("RGB"), ["sofa"])  # So that it is loaded by then.
     seconds = []
     for number, (image, depth, pose) in enumerate(islice(cycle(frames), 5000), 1):
         noisy, shaken = depth * random.normal(1, 0.005), pose + np.outer([*random.normal(0, 0.005, 3), 0], [0, 0, 0, 1])

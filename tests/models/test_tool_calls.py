@@ -24,6 +24,8 @@ def measure(thing: str) -> str:
         (f"Let me see.\n<tool_call>\n{CALL}\n</tool_call>\n<tool_call>{CALL}</tool_call>", "Let me see.", 2),
         (f"<tool_call>[{CALL}]</tool_call>", "", 1),
         (CALL.replace("arguments", "parameters"), "", 1),
+        (f"{CALL}; {CALL}", "", 2),
+        ('{"name": "Bob", "age": 3}', '{"name": "Bob", "age": 3}', 0),
         ("It is 2 m long.", "It is 2 m long.", 0),
     ],
 )

@@ -2,6 +2,7 @@ import base64
 import io
 import json
 import os
+import shutil
 import sys
 
 import numpy as np
@@ -12,8 +13,8 @@ from PIL import Image
 from spatioroute import SpatialAgent
 from spatioroute.scenes.library import DEMO
 from spatioroute.tools.scene_tools import feeding_tools, scene_tools
-from tests.helpers import ROOM, box, solid
-from tests.scenes.exports import FRAMES, SCENE, K
+from tests.helpers import ROOM, ROOT, box, solid
+from tests.scenes.exports import FRAMES, SCENE, K, colmap_text
 
 
 def caller(agent):
@@ -103,3 +104,23 @@ async def test_an_mcp_client_feeds_a_scene_sets_the_pose_and_saves(tmp_path):
         )
         assert not (await client.call_tool("save_scene", {"scene": "hall"})).is_error
     assert SpatialAgent(data=tmp_path).invoke({"scene": "hall", "question": "Which way is the sofa?"}).answer == "left"
+
+
+@pytest.mark.weights
+def test_a_saved_scene_keeps_its_corrections_when_it_is_fed_again(tmp_path):
+    shutil.copytree(ROOT / "tests/stored/live-1", tmp_path / "hall")
+    call = caller(SpatialAgent(data=tmp_path))
+    call("correct_map", scene="hall", correction="rename table to piano")
+    assert (
+        call("set_pose", scene="hall", pose=[0, 0, 0]).status == "success"
+        and "piano" in call("list_objects", scene="hall").text
+    )
+
+
+def test_corrections_and_pictures_outside_the_data_folder_are_not_read(tmp_path):
+    colmap_text(tmp_path)
+    (data := tmp_path / "sparse").joinpath("pictures").mkdir()
+    solid("red").save(data / "pictures/0.png")
+    (data / "pictures.corrections.txt").symlink_to(tmp_path / "images/0.jpg")
+    call = caller(SpatialAgent(data=data))
+    assert all("There is no scene" in call("list_objects", scene=name).text for name in ("0", "pictures"))

@@ -75,6 +75,8 @@ def test_words_place_the_asker_and_the_keyboard_moves_them(room):
     room.get_by_label("Where are you?").fill("I am at the door, facing the TV.")
     room.keyboard.press("Enter")
     expect(room.locator("#placed")).to_contain_text(re.compile(r"by the door.*\d+% sure"))
+    ask(room, "How do I get to the sofa?")
+    expect(room.locator("#room .route")).to_have_count(1)
     before = room.evaluate("state.pose")
     for _ in range(12):
         room.get_by_role("application").press("ArrowLeft")

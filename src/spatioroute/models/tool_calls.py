@@ -10,6 +10,7 @@ from langchain_core.messages.tool import ToolCallChunk, tool_call_chunk
 
 OPENING = "<tool_call>"
 _TAGGED = re.compile(rf"{OPENING}(.*?)(?:</tool_call>|$)", re.DOTALL)
+_BARE = re.compile(r'\{\s*"name"\s*:\s*"[^"]*"\s*,\s*"(?:arguments|parameters)"')
 
 
 def forced_opening(template: str, name: str) -> str:
@@ -22,8 +23,8 @@ def split_calls(text: str) -> tuple[str, list[ToolCallChunk]]:
     """The words, and the calls. One that is not valid JSON is kept as it is, and LangChain lists it as invalid."""
     if bodies := _TAGGED.findall(text):
         text = _TAGGED.sub("", text).strip()
-    elif re.match(r'\s*\{\s*"name"\s*:', text):
-        text, bodies = "", [text]
+    elif _BARE.match(text.strip()):
+        text, bodies = "", [text[found.start() :] for found in _BARE.finditer(text)]
     calls = [call for body in bodies for call in _calls_in(body)]
     return text, [
         tool_call_chunk(name=name, args=args, id=f"call_{uuid.uuid4().hex[:12]}", index=n)

@@ -28,7 +28,7 @@ _CHECKED = 32  # The scan is checked on its first 1, 2, 4 and so on keyframes, u
 class Memory:
     def __init__(self, live: LiveScene, detector: Callable[[], Detector]) -> None:
         self._live, self._detector, self._lock = proxy(live), detector, threading.Lock()
-        self._moment = live.moment()
+        self.moment = live.moment()
         self.found_on_request = {
             entry.found.name for entry in Ledger.model_validate(live.ledger).entries.values()
         } - VOCABULARY
@@ -42,19 +42,19 @@ class Memory:
         """Of this moment, or of a later one if another question has been there first."""
         extra = further_names(self._detector(), wanted)
         with holding(self._lock):
-            if moment.revision > self._moment.revision:
-                self._moment, self._maps = moment, {}
+            if moment.revision > self.moment.revision:
+                self.moment, self._maps = moment, {}
             if extra not in self._maps:
                 self._maps[extra] = self._publish(self._caught_up(), extra)
             return self._maps[extra]
 
     def _caught_up(self) -> Mapper:
-        numbers, check = [shot.number for shot in self._moment.keyframes], self._check()
+        numbers, check = [shot.number for shot in self.moment.keyframes], self._check()
         # A late frame, or the forgetting of outdated ones, changes the past.
         if self._mapper is None or numbers[: len(self._mapped)] != self._mapped:
             self._mapper, self._mapped = Mapper(self._detector()), []
         if len(self._mapped) < len(numbers):
-            scene, self._plan = self._moment.keyframe_scene(), None
+            scene, self._plan = self.moment.keyframe_scene(), None
             assert scene.stated is not None
             cameras = check.reread(scene.stated)
             for index in range(len(self._mapped), len(numbers)):
@@ -64,10 +64,10 @@ class Memory:
         return self._mapper
 
     def _check(self) -> Check:
-        count = min(2 ** (len(self._moment.keyframes).bit_length() - 1), _CHECKED)
-        numbers = [shot.number for shot in self._moment.keyframes[:count]]
+        count = min(2 ** (len(self.moment.keyframes).bit_length() - 1), _CHECKED)
+        numbers = [shot.number for shot in self.moment.keyframes[:count]]
         if self._checked is None or self._checked[0] != numbers:
-            scene = self._moment.keyframe_scene(count)
+            scene = self.moment.keyframe_scene(count)
             assert scene.stated is not None
             check = check_scan(scene.name, scene.stated, scene.frames)
             if self._checked and self._checked[1].notes != check.notes:  # What was mapped so far was misread.
@@ -93,12 +93,12 @@ class Memory:
             self._keep(ledger)
 
     def _sighted(self, mapper: Mapper, name: str | None) -> dict[int, Sighted]:
-        tracker, keyframes, sighted = mapper.tracker_of(name), self._moment.keyframes, {}
+        tracker, keyframes, sighted = mapper.tracker_of(name), self.moment.keyframes, {}
         for serial, found in mapper.objects(name).items():
             track = tracker.tracks[serial]
             shots = [keyframes[tracker.evidence.views[row].number] for row in (*track.rows, track.last_seen)]
             changes = {
-                "last_seen": max(self._moment.until[shot.number] for shot in shots),
+                "last_seen": max(self.moment.until[shot.number] for shot in shots),
                 "new": tracker.appeared(track),
             }
             sighted[serial] = Sighted(found.model_copy(update=changes), min(shot.time for shot in shots))
@@ -112,7 +112,7 @@ class Memory:
         objects = ledger.identify([sighted[found] for found in kept], shown=True)
         self._keep(ledger)
         self._plan = self._plan or cache(lambda: self._floor(mapper, objects))
-        history = History(self._moment.shots[-1].time, ledger.gone, frozenset(ledger.entries), self._here())
+        history = History(self.moment.shots[-1].time, ledger.gone, frozenset(ledger.entries), self._here())
         return ObjectMap(objects, self._detector().name, self._plan, self._check().notes, history)
 
     def _keep(self, ledger: Ledger) -> None:
@@ -124,8 +124,8 @@ class Memory:
             return mapper.plan(objects)
 
     def _here(self) -> Pose | None:
-        if (here := self._moment.here) is None or not np.isfinite(here).all():
+        if (here := self.moment.here) is None or not np.isfinite(here).all():
             return None
-        stated = self._moment.keyframe_scene(1).stated
+        stated = self.moment.keyframe_scene(1).stated
         assert stated is not None
         return on_floor(self._check().reread(replace(stated, poses=here[None])).poses[0])

@@ -85,7 +85,7 @@ class Room:
         """The scene whose frames its objects name."""
         if self.supplied or self.scene is None or not self.can_measure:
             return self.scene
-        return self.live.moment.keyframe_scene() if self.live else measurable(self.scene, self.models.cache)
+        return self.live.memory.moment.keyframe_scene() if self.live else measurable(self.scene, self.models.cache)
 
     def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
         """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""

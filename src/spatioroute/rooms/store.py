@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import platformdirs
 
 from spatioroute.files import expanded
-from spatioroute.mapping.corrections import SUFFIX
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.rooms.room import Live, Room
@@ -46,7 +45,7 @@ class RoomStore:
         """The room as it is now. Later frames, and later changes to its files, make another."""
         name = given.name if isinstance(given, Scene | LiveScene) else str(given)
         scene = given if isinstance(given, Scene | LiveScene) else self._in_memory.get(name)
-        path = scene.path if isinstance(scene, Scene) else None
+        path = None if scene is None else scene.path if isinstance(scene, Scene) else scene.folder
         if scene is None and (path := self.path(name, confined)):
             key = ("scene", path.absolute(), library.stamp(path))
             if path.suffix.lower() == ".json" and path.name != "transforms.json":  # It is only a map.
@@ -70,10 +69,10 @@ class RoomStore:
     def _corrections(self, name: str, path: Path | None) -> Path | None:
         """Beside the scene, or else beside its supplied map. The demo lies in the package, so its own lie elsewhere."""
         if path == library.DEMO:
-            return platformdirs.user_data_path("spatioroute") / f"demo{SUFFIX}"
+            return platformdirs.user_data_path("spatioroute") / f"demo{library.CORRECTIONS}"
         if path:
-            return Path(f"{os.path.abspath(path)}{SUFFIX}")  # noqa: PTH100 - it stays beside a link, not its target.
-        return self.supplied.file.parent / f"{Path(name).name}{SUFFIX}" if self.supplied else None
+            return Path(f"{os.path.abspath(path)}{library.CORRECTIONS}")  # noqa: PTH100 - it stays beside a link, not its target.
+        return self.supplied.file.parent / f"{Path(name).name}{library.CORRECTIONS}" if self.supplied else None
 
     def path(self, name: str, confined: bool = False) -> Path | None:
         """None for a scene in memory, or one that is known only by its map."""

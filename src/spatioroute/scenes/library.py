@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
 from spatioroute.outputs import is_ours
-from spatioroute.scenes.readers import READ, apps, holds_scene
+from spatioroute.scenes.readers import READ, apps, holds_scene, unwrapped
+from spatioroute.scenes.readers.apps import colmap
 from spatioroute.scenes.readers.archives import ARCHIVES
 from spatioroute.scenes.readers.folders import VIDEOS
 from spatioroute.scenes.readers.scans import SUBFOLDERS, companions
 
+CORRECTIONS = ".corrections.txt"  # After a scene's own name.
 DEMO = Path(__file__).with_name("demo")
 _SCAN_FOLDERS = {name for names in SUBFOLDERS.values() for name in names}
 _SAMPLES, _SAMPLE_BYTES = 4, 2048  # Read from each file for a fingerprint. A change to compressed data shifts the rest.
@@ -44,7 +45,7 @@ def find_confined(name: str, data: Path | None) -> Path:
         return DEMO
     if data and name.strip() and ".." not in Path(name).parts and "://" not in name and "\0" not in name:
         path = _best_of(_places(data, name))
-        if path and all(_stays_in(data.resolve(), part, set()) for part in (path, *companions(path))):
+        if path and all(_stays_in(data.resolve(), part, set()) for part in (path, *companions(path), *_beside(path))):
             return path
     # One message for every case, so that it tells nothing of files outside.
     raise SceneNotFoundError(f"There is no scene {name[:100]!r} among those offered. list_scenes has their names.")
@@ -92,6 +93,12 @@ def _best_of(places: list[Path]) -> Path | None:
     return next((place for place in existing if len(existing) > 1 and holds_scene(place)), next(iter(existing), None))
 
 
+def _beside(path: Path) -> list[Path]:
+    """What else is read with a scene: its corrections, and the pictures of an export that was named by a part."""
+    pictures = colmap.pictures_of(path) if path.is_dir() and any(path.glob("images.*")) else path
+    return [Path(f"{path}{CORRECTIONS}"), path.parent if path.name == "transforms.json" else pictures]
+
+
 def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
     """Whether no link in or under `path` leads out of `root`."""
     target = Path(os.path.realpath(path))
@@ -106,14 +113,7 @@ def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
 
 def _files(path: Path) -> Iterator[Path]:
     """Those that a scene's reader may open."""
-    path = path.parent if path.name == "transforms.json" else path
-    if (
-        len(entries := list(islice(path.glob("[!._]*"), 2))) == 1
-        and entries[0].is_dir()
-        and not entries[0].is_symlink()
-    ):
-        yield from _files(entries[0])  # A folder around an export.
-        return
+    path = unwrapped(path.parent if path.name == "transforms.json" else path)
     yield from (file for file in (path, *companions(path)) if file.is_file())
     for folder in (
         path,

@@ -13,7 +13,8 @@ Pose = tuple[float, float, float]  # x and y in metres, and the heading in degre
 
 # A camera on a robot's body (x forward, z up), looking straight ahead.
 FORWARD_CAMERA = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-_UPRIGHT = 0.7  # A frame whose z points this nearly up is a body's. A camera's z is where it looks.
+# A frame whose z points this nearly up, with its y this nearly level, is a body's. A camera's y points down.
+_UPRIGHT, _LEVEL = 0.5, 0.25
 _FORMS = "x, y and heading, such as 1.5,-0.2,90; a 4x4 matrix; or a position and an x, y, z, w quaternion"
 
 
@@ -34,7 +35,8 @@ def is_matrix(given: Any) -> bool:
 
 def camera_of(matrix: Floats, up: Sequence[float] = Z_UP) -> Floats:
     """A body's pose, as that of a camera which looks ahead from it. A camera's stays as it is."""
-    return np.asarray(matrix @ FORWARD_CAMERA) if matrix[:3, 2] @ up > _UPRIGHT * np.linalg.norm(up) else matrix
+    _, sideways, upward = np.asarray(up) @ matrix[:3, :3] / np.linalg.norm(up)
+    return np.asarray(matrix @ FORWARD_CAMERA) if upward > _UPRIGHT and abs(sideways) < _LEVEL else matrix
 
 
 def on_floor(camera: Floats) -> Pose:

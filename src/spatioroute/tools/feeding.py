@@ -42,14 +42,16 @@ class Feeding:
         ] = None,
         pose: Annotated[AnyPose | None, Field(description="The camera's. Leave it out if it is lost.")] = None,
         intrinsics: Annotated[
-            list[list[float]] | None, Field(description="3x3. A scene's first frame needs it.")
+            list[list[float]] | None, Field(description="3x3. The first frame with a pose needs it.")
         ] = None,
         time: Annotated[float | None, Field(description="In seconds. It defaults to the clock's.")] = None,
     ) -> Reply:
         """Add a camera frame to a live scene, and start the scene if it is new."""
         picture, millimetres = _decoded(image), None if depth is None else _depth(depth)
         with self._lock:
-            live = self._existing(scene) or self._new(scene, intrinsics)
+            live = self._new(scene) if (existing := self._existing(scene)) is None else existing
+            if intrinsics:
+                live.set_intrinsics(intrinsics)
             live.add(picture, millimetres, pose, time)
             self._keep(scene, live)  # Only now, so that a bad first frame starts nothing.
         return f"{scene} has {len(live.moment().keyframes)} mapped views.", {"views": len(live.moment().keyframes)}
@@ -81,11 +83,11 @@ class Feeding:
             raise SpatioRouteError(f"{name!r} is not a live scene. Choose another name.")
         return room.live.scene
 
-    def _new(self, name: str, intrinsics: list[list[float]] | None) -> LiveScene:
+    def _new(self, name: str) -> LiveScene:
         self._folder(name)
         if len(self._scenes) >= _MOST_SCENES:
             raise SpatioRouteError(f"A server holds at most {_MOST_SCENES} live scenes.")
-        return LiveScene(name, intrinsics=intrinsics)
+        return LiveScene(name)
 
     def _keep(self, name: str, live: LiveScene) -> LiveScene:
         live.name, self._scenes[name] = name, live

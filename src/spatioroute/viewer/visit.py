@@ -69,7 +69,7 @@ class Visit:
         return {
             "pose": verdict.pose,
             "sentence": verdict.sentence,
-            "chance": verdict.chance * (1 - solution.doubt),
+            "chance": min(verdict.chance * (1 - solution.doubt), solution.confidence),
             "oriented": oriented,
         }
 

@@ -47,13 +47,14 @@ class LiveScene:
             raise SpatioRouteError("A live scene needs a capacity of at least 2 frames.")
         self.name = name or f"live-{uuid.uuid4().hex[:8]}"
         self.ledger: dict[str, Any] = {}  # What its map remembers. The mapping owns it, and replaces it whole.
+        self.folder: Path | None = None  # That it was loaded from.
         self._shots: list[Shot] = []
         self._log, self._lock = Log(), threading.Lock()
         self._now = Moment(
             name=self.name,
-            intrinsics=None if intrinsics is None else np.asarray(intrinsics, float),
+            intrinsics=None if intrinsics is None else _matrix(intrinsics),
             up=tuple(map(float, up)),
-            capacity=capacity,
+            capacity=int(capacity),
             mount=None if mount is None else camera_of(matrix_of(mount)),
         )
 
@@ -83,6 +84,12 @@ class LiveScene:
             self._change(
                 shots=tuple(self._shots), keyframes=keyframes, until=until, lens=lens or self._now.lens, here=here
             )
+
+    def set_intrinsics(self, intrinsics: ArrayLike) -> None:
+        """For a scene that was made without them. Once it has them, they stay."""
+        with self._lock:
+            if self._now.intrinsics is None:
+                self._change(intrinsics=_matrix(intrinsics))
 
     def set_pose(self, pose: Any) -> None:
         """Where the asker is, until the next frame. None says that it is lost."""
@@ -117,6 +124,7 @@ class LiveScene:
         now, outdated, ledger = stored.read(expanded(folder))
         scene = cls(now.name)
         scene._now, scene._shots, scene.ledger = now, list(now.shots), ledger
+        scene.folder = expanded(folder)
         scene._log = Log(list(now.keyframes), dict(now.until), outdated)
         return scene
 
@@ -141,3 +149,11 @@ class LiveScene:
             return int((gaps + np.tril(np.full_like(gaps, np.inf))).min(axis=1).argmin())
         numbers = np.array([shot.number for shot in self._shots])
         return int(np.abs(numbers[2:] - numbers[:-2]).argmin()) + 1
+
+
+def _matrix(intrinsics: ArrayLike) -> Floats:
+    try:
+        Intrinsics.of(matrix := np.asarray(intrinsics, float), (1, 1))
+    except (TypeError, ValueError) as error:
+        raise SpatioRouteError("Intrinsics must be a 3x3 or 4x4 matrix.") from error
+    return matrix

@@ -32,8 +32,8 @@ class Log:
             if self._unconfirmed < 0:
                 self.until[like.number] = max(self.until[like.number], shot.time)
                 return
-            self.outdated.append(like.number)
-        if len(self.shots) >= MAX_KEYFRAMES:
+            self.outdated += [like.number] * (like.number not in self.outdated)
+        elif len(self.shots) - len(self.outdated) >= MAX_KEYFRAMES:  # A view that it has is still kept up to date.
             log.warning("A live scene maps at most %d views. Start another for what lies beyond.", MAX_KEYFRAMES)
             return
         self.shots.insert(place, shot)

@@ -6,6 +6,7 @@ import weakref
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from spatioroute.errors import SpatioRouteError
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 # The suffixes of the files that any reader opens.
 READ = IMAGES | VIDEOS | {".txt", ".json", ".csv", ".pgm", ".npy", ".sens", ".safetensors"} | apps.SUFFIXES
-_MOST_WRAPPERS = 3  # Folders around an export that hold nothing else.
+_MOST_WRAPPERS = 3
 _MOST_COVERS = 2  # So few pictures beside a video are its cover or stills from it, not the scene.
 
 
@@ -53,13 +54,8 @@ def _read_file(path: Path) -> tuple[Source, Cameras | None]:
 
 
 def _read_folder(folder: Path, shown: Path | None = None) -> tuple[Source, Cameras | None]:
-    inner = folder
-    for _ in range(_MOST_WRAPPERS + 1):
-        if reader := _reader_of(inner):
-            return reader()
-        if len(entries := list(inner.glob("[!._]*"))) != 1 or not entries[0].is_dir():
-            break
-        inner = entries[0]
+    if reader := _reader_of(inner := unwrapped(folder)):
+        return reader()
     kinds = Counter("folder" if entry.is_dir() else entry.suffix.lower() or "other" for entry in inner.glob("[!._]*"))
     found = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(6)) or "nothing that is read"
     raise SpatioRouteError(
@@ -68,9 +64,18 @@ def _read_folder(folder: Path, shown: Path | None = None) -> tuple[Source, Camer
     )
 
 
+def unwrapped(folder: Path) -> Path:
+    """Unpacking an export often leaves it inside a folder that holds nothing else."""
+    for _ in range(_MOST_WRAPPERS):
+        if len(entries := list(islice(folder.glob("[!._]*"), 2))) != 1 or not entries[0].is_dir() or _reader_of(folder):
+            break
+        folder = entries[0]
+    return folder
+
+
 def holds_scene(path: Path) -> bool:
     """False for a folder with nothing to look at, such as one that has only a scan's mesh."""
-    return not path.is_dir() or (path / SAVED_LIVE).is_file() or _reader_of(path) is not None
+    return not path.is_dir() or (path / SAVED_LIVE).is_file() or _reader_of(unwrapped(path)) is not None
 
 
 def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | None:
@@ -94,7 +99,7 @@ def _read_capture(read: Callable[[], Capture], folder: Path) -> tuple[Source, Ca
     try:
         capture = read()
         return capture.frames, capture.cameras(folder.name)
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, struct.error) as error:
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, FileNotFoundError, struct.error) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise SpatioRouteError(f"The export in {folder} is damaged, or of another version: {cause}.") from error
 

@@ -16,14 +16,18 @@ _MODELS = {"SIMPLE_PINHOLE": (3, 1), "PINHOLE": (4, 2), "SIMPLE_RADIAL": (4, 1),
 Placed = tuple[str, list[float]]  # A picture's name, and its qw, qx, qy, qz, x, y and z.
 
 
+def pictures_of(model: Path) -> Path:
+    while model.name in ("0", "sparse", "colmap") and not (model / "images").is_dir():
+        model = model.parent
+    return model / "images"
+
+
 def read(mark: Path) -> Capture:
-    binary, root = mark.suffix == ".bin", mark.parent
-    while root.name in ("0", "sparse", "colmap") and not (root / "images").is_dir():
-        root = root.parent
+    binary, pictures = mark.suffix == ".bin", pictures_of(mark.parent)
     placed = sorted((_binary_images if binary else _text_images)(mark), key=lambda row: (len(row[0]), row[0]))
-    placed = [(name, numbers) for name, numbers in placed if within(root / "images", name).is_file()]
+    placed = [(name, numbers) for name, numbers in placed if within(pictures, name).is_file()]
     frames, numbers = (
-        stills([root / "images" / name for name, _ in placed], root / "images"),
+        stills([pictures / name for name, _ in placed], pictures),
         np.array([n for _, n in placed]),
     )
     return Capture(
