@@ -70,3 +70,16 @@ def test_agent_runs_with_no_key(cli, fake, room):
         f"There are {request.turns[-1].parts[0]}." if request.turns[-1].role == "tool" else json.dumps(call)
     )
     assert cli("agent", "Count the chairs.", "--scene", "room", "--objects", room).out == "There are 3.\n"
+
+
+def test_a_history_from_another_provider_is_taken():
+    blocks = [
+        {"type": "text", "text": "One moment."},
+        {"type": "tool_use", "id": "1", "name": "measure", "input": {"thing": "sofa"}},
+    ]
+    model, earlier = (
+        FakeModel(),
+        AIMessage(blocks, tool_calls=[{"name": "measure", "args": {"thing": "sofa"}, "id": "1"}]),
+    )
+    model.bind_tools([measure]).invoke([("user", "How long?"), earlier, ToolMessage("2 m", tool_call_id="1")])
+    assert model.batches[0][0].turns[1].parts == ("One moment.",)

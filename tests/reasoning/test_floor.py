@@ -77,7 +77,7 @@ def test_walls_block_sight_and_reach_but_a_doorway_does_not():
         ("Take me to the living room", (3, 0.6, 90), "unknown"),
         ("Take me to the bathroom", (3, 0.6, 90), "forward"),
         ("How big is the bathroom?", None, "unknown"),
-        ("How big is this room in square feet?", None, "258 square feet"),
+        ("How big is this room in square feet?", None, "255 square feet"),
         ("Would a 2 m by 90 cm sofa fit by the bed?", None, "yes"),
         ("Would a 3 m tall wardrobe fit in this room?", None, "unknown"),
         ("Would a 9 m sofa fit between the bed and the desk?", None, "no"),

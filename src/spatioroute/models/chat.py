@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from spatioroute.models.engine.engine import Engine
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "AIMessageChunk": "assistant"}
-_CALLS = ("tool_call", "tool_call_chunk", "invalid_tool_call")
+_CALLS = ("tool_call", "tool_call_chunk", "invalid_tool_call", "tool_use")  # The last is Anthropic's.
 
 
 class LocalChatModel(BaseChatModel):
@@ -140,7 +140,9 @@ class LocalChatModel(BaseChatModel):
 def _turn(message: BaseMessage) -> Turn:
     if message.type not in _ROLES:
         raise SpatioRouteError(f"The local chat model takes no {message.type} messages.")
-    parts = tuple(_part(block) for block in message.content_blocks if block["type"] not in _CALLS)
+    parts = tuple(
+        _part(block) for block in message.content_blocks if block.get("value", block).get("type") not in _CALLS
+    )
     calls = [
         {"type": "function", "id": call["id"], "function": {"name": call["name"], "arguments": call["args"]}}
         for call in getattr(message, "tool_calls", ())
