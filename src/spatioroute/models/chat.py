@@ -140,14 +140,16 @@ class LocalChatModel(BaseChatModel):
 def _turn(message: BaseMessage) -> Turn:
     if message.type not in _ROLES:
         raise SpatioRouteError(f"The local chat model takes no {message.type} messages.")
-    parts = tuple(
-        _part(block) for block in message.content_blocks if block.get("value", block).get("type") not in _CALLS
-    )
+    parts = tuple(_part(block) for block in message.content_blocks if not _is_call(block))
     calls = [
         {"type": "function", "id": call["id"], "function": {"name": call["name"], "arguments": call["args"]}}
         for call in getattr(message, "tool_calls", ())
     ]
     return Turn(_ROLES[message.type], parts or ("",), json.dumps(calls) if calls else "")
+
+
+def _is_call(block: Mapping[str, Any]) -> bool:
+    return block.get("value", block).get("type") in _CALLS
 
 
 def _part(block: Mapping[str, Any]) -> str | Frame:
