@@ -166,6 +166,8 @@ def _exists(query: Query, parts: Parts) -> Query:
             return replace(query, things=(replace(named[0], way=Way(0, "narrow")),))
         on = any(place.relation and place.relation.link in ("on", "in") for place in parts.tagged(PLACE))
         return replace(query, things=(replace(named[0], occupied=on, relation=None if on else Relation("beside", ())),))
+    if parts.says("anyone", "anybody", "someone", "somebody") and not parts.things:
+        return replace(query, things=(parts.placed(Thing(("person",), definite=False, words="person")),))
     thing = parts.purpose if parts.purpose and parts.says("somewhere") else parts.subject
     if (len(parts.things) > 1 and thing is not parts.purpose) or not (thing.names or thing.way or thing.relation):
         raise NotUnderstoodError

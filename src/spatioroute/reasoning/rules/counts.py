@@ -36,7 +36,8 @@ def count(view: Viewpoint, query: Query) -> Verdict:
         return yes_or_no(float(view.mean(by_pose)), view, by_pose, (said, said), objects)
     chance = float(view.mean(by_number)[number])
     # People dispute what is "on my left", which is what makes counts unsure in calibration. A whole room's is not so.
-    settled = view.room.scanned and view.used is None and chance > _SETTLED
+    glimpsed = 2 * sum(view.room.objects[counted].partial for counted in objects) > len(objects)  # More may be hidden.
+    settled = view.room.scanned and view.used is None and chance > _SETTLED and not glimpsed
     return Verdict(str(number), chance, sentence(said), objects, pose_for(view, by_number[:, number]), settled)
 
 
