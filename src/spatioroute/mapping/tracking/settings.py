@@ -10,7 +10,6 @@ class Settings:
     seed: float = 0.3  # Weaker ones may support an object, but not propose one.
     same_box: float = 0.45  # The IoU above which two of a frame's boxes are one.
     agreement: float = 0.4  # The IoU above which a box is where an object should show.
-    leeway: float = 0.01  # Of the picture, around both. A pose's error moves a small thing out of its own box.
 
     # An object's points.
     best_views: int = 20  # The views that shape it.
@@ -28,7 +27,7 @@ class Settings:
     neighbour_prior: float = 0.25
 
     # Support is an object's mean score over the views that should show it.
-    accept: float = 0.25  # The support that makes an object,
+    accept: float = 0.27  # The support that makes an object,
     drop: float = 0.12  # and that under which a proposal is given up.
     least_views: int = 3  # That detect it.
     repeat: float = 0.5  # The share of its detections that stronger objects may have claimed.

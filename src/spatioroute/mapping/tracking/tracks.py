@@ -66,10 +66,7 @@ def judged(serial: int, points: Floats, evidence: Evidence, priors: Priors) -> T
     expected = np.clip((shown - 0.1) / 0.4, 0, 1) * (outlines[:, 2:] > outlines[:, :2]).all(axis=1)
     rows, outlines, expected = (column[expected > 0] for column in (rows, outlines, expected))
 
-    outward = np.array([-1, -1, 1, 1], np.float32)
-    agreement = overlap(
-        outlines[:, None] + outward * (0.5 / GRID + SETTINGS.leeway), evidence.boxes[rows] + outward * SETTINGS.leeway
-    )
+    agreement = overlap(outlines[:, None] + np.array([-1, -1, 1, 1]) / (2 * GRID), evidence.boxes[rows])
     slots = np.argsort(-agreement, axis=1)[:, :_BOXES_TRIED]
     agreement = np.take_along_axis(agreement * (agreement > SETTINGS.agreement), slots, axis=1)
     earned = np.sqrt(agreement)[..., None] * evidence.scores[rows[:, None], slots]  # (views, boxes, names)
