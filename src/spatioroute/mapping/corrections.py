@@ -83,7 +83,7 @@ def append(file: Path, line: str) -> None:
 
 def _tidied(line: str) -> str:
     """Word processors curl quotes, and write a minus sign of their own."""
-    plain = re.sub(r'["“”]|\s#\s.*', "", line[: _MAX_LINE + 1]).replace("\N{MINUS SIGN}", "-").replace(",", ", ")
+    plain = re.sub(r'["“”\0]|\s#\s.*', "", line[: _MAX_LINE + 1]).replace("\N{MINUS SIGN}", "-").replace(",", ", ")
     return " ".join(plain.split()).replace(" ,", ",").removesuffix(".")
 
 

@@ -45,9 +45,10 @@ def route(view: Viewpoint, query: Query) -> Verdict:
     floor_of(room)
     goal, pose, chance = _errand(view, query)
     start, places = np.array(pose[:2]), plan.centres.reshape(-1, 2)
-    if plan.at(start) == Cell.WALL:  # Whoever stands at a door is placed in it.
+    if plan.at(start) in (Cell.WALL, Cell.UNSEEN):  # Whoever stands at a door is placed in it.
         free = places[plan.cells.ravel() == Cell.FREE]
-        start = free[np.linalg.norm(free - start, axis=1).argmin()]
+        nearest = free[np.linalg.norm(free - start, axis=1).argmin()]
+        start = nearest if np.linalg.norm(nearest - start) < _OWN_SPACE else start
     gaps = room.gaps(places, [goal])[:, 0]
     near = np.flatnonzero(gaps < _ARRIVED)
     reachable = near[room.walled_off(places[near], [goal])[:, 0] == 0]
