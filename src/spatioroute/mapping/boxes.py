@@ -40,12 +40,17 @@ class Box:
     bounds: Floats  # The low and high corners of the points, along the world's axes.
 
     @classmethod
-    def around(cls, points: Floats, strays: float = _STRAYS) -> Self:
+    def around(cls, points: Floats, strays: float = _STRAYS, snug: bool = False) -> Self:
         ordered = np.sort(np.column_stack([points[:, :2] @ _AXES, points]), axis=0)
         trim = int(len(points) * strays)
         low, high = ordered[trim], ordered[-1 - trim]
         sides = (high - low)[:-3].reshape(2, -1)
-        best = int((sides + 0.1).prod(axis=0).argmin())
+        costs = (sides + 0.1).prod(axis=0)
+        if snug:  # Two sides of a cupboard fit a diagonal box as well as their own, but lie along the edges of one.
+            along = points[:, :2] @ _AXES
+            to_edges = np.minimum(np.abs(along - low[:-3]), np.abs(along - high[:-3])).reshape(len(points), 2, -1)
+            costs = costs * (to_edges.min(axis=1).mean(axis=0) + 0.05)
+        best = int(costs.argmin())
         own = [best, best + len(_YAWS), -1]
         return cls(float(_YAWS[best]), low[own], high[own], np.concatenate([low[-3:], high[-3:]]))
 

@@ -46,7 +46,7 @@ class Describer:
         tracks.sort(key=lambda track: -track.strength)
         for track, label in zip(tracks, self._labels(tracks), strict=True):
             if track not in self._shapes:
-                self._shapes[track] = (points := whole(track, tracker.evidence)), Box.around(points)
+                self._shapes[track] = (points := whole(track, tracker.evidence)), Box.around(points, snug=True)
             points, box = self._shapes[track]
             self._keep(_Shape(track, points, self._grounded(box, label), label), kept)
         return {shape.track.serial: self._object(shape) for shape in kept if not self._is_built_in(shape, kept)}
@@ -94,7 +94,9 @@ class Describer:
             if one and match(names[shape.label], names[other.label]) >= Match.ALIKE:
                 if track.support > 0.4 * other.track.support:
                     points = np.concatenate([other.points, shape.points])
-                    kept[place] = replace(other, points=points, box=self._grounded(Box.around(points), other.label))
+                    kept[place] = replace(
+                        other, points=points, box=self._grounded(Box.around(points, snug=True), other.label)
+                    )
                 return
             small = self.tracker.priors.usual(50)[shape.label, 0] < _SMALL
             if within > SETTINGS.inside and track.support < SETTINGS.weaker * other.track.support and not small:

@@ -113,7 +113,8 @@ def whole(track: Track, evidence: Evidence) -> Floats:
     rows, weights, reach = rows[strong], weights[strong], track.box.padded(0.05 + 0.3 * size)
     more = evidence.carve(rows, weights.argmax(axis=1), weights.max(axis=1), reach, SETTINGS.gather)
     points = np.concatenate([track.points, more])
-    points = points[largest_piece(points, (np.arange(len(points)) < len(track.points)) * 1.0, size / SETTINGS.cells)]
+    own = np.arange(len(points)) < len(track.points)
+    points = points[own | largest_piece(points, own * 1.0, size / SETTINGS.cells)]
     cells = (points / max(0.015, size / 60)).round().astype(np.int64) @ [2**40, 2**20, 1]
     return np.asarray(points[np.unique(cells, return_index=True)[1]])  # So that a side seen often weighs no more.
 
