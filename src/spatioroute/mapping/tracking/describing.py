@@ -63,7 +63,7 @@ class Describer:
         )
 
     def _grounded(self, box: Box, label: int) -> Box:
-        if (floor := self.tracker.evidence.floor) is None:
+        if (floor := self.tracker.evidence.ground) is None:
             return box
         rise = box.low[2] - floor
         return box.down_to(floor) if rise < _FOOT or self.tracker.priors.reaches_floor(box.sides, rise)[label] else box

@@ -27,6 +27,7 @@ class Evidence:
         self.clouds = np.zeros((0, _SLOTS, _POINTS, 3), np.float32)  # NaN for a box with no depth.
         self.floor: float | None = None
         self._levels: list[float] = []
+        self._middles: list[float] = []
         self._lows: list[float] = []
 
     def add(self, view: View, found: Detections) -> dict[int, Floats]:
@@ -43,13 +44,23 @@ class Evidence:
                 self.clouds[row, slot], central[slot] = sample
         return central
 
+    @property
+    def ground(self) -> float | None:
+        """`floor` is under nearly all of the floor's readings. Heights are measured from their middle."""
+        if self.floor is None:
+            return None
+        apart = np.abs(np.array(self._levels) - self.floor)
+        return float(np.median(np.array(self._middles)[apart <= apart.min() + SETTINGS.floor]))
+
     def off_floor(self, points: Floats) -> Flags:
         """A patch of floor in a box would join the object to its neighbour."""
         return np.asarray(np.abs(points[:, 2] - (np.inf if self.floor is None else self.floor)) > SETTINGS.floor)
 
     def _find_floor(self, surfaces: Surfaces) -> None:
         """The lowest level surface is only a table's top if many views show something well below it."""
-        self._levels += [level] if (level := surfaces.lowest_level()) is not None else []
+        if (level := surfaces.lowest_level()) is not None:
+            self._levels.append(level)
+            self._middles.append(surfaces.level_near(level))
         if len(heights := surfaces.points[..., 2][np.isfinite(surfaces.points[..., 2])]):
             self._lows.append(float(np.percentile(heights, 1)))
         if self._levels:

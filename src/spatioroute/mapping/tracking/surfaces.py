@@ -13,6 +13,7 @@ from spatioroute.scenes.cameras import Floats
 _LEVEL, _PLUMB = 0.85, 0.4  # The upward part of a normal, above which a surface is level, and below which it is plumb.
 _CREASE = 0.9  # The cosine between neighbouring normals, below which two surfaces part.
 _OWN = 0.55  # The share of a surface that must lie in a box, for it to belong to what is boxed.
+_ROUGH = 0.1  # Metres by which the readings of one floor differ.
 _LEAST_LEVEL = 150  # Cells that a level surface must cover, to be taken for a floor.
 
 
@@ -46,6 +47,11 @@ class Surfaces:
         """The height of the lowest large surface that faces up."""
         heights = self.points[..., 2][self.level]
         return float(np.sort(heights)[_LEAST_LEVEL // 2]) if len(heights) >= _LEAST_LEVEL else None
+
+    def level_near(self, height: float) -> float:
+        """The middle height of the level surface that starts there."""
+        heights = self.points[..., 2][self.level]
+        return float(np.median(heights[np.abs(heights - height) < _ROUGH]))
 
     def in_box(self, box: Floats) -> tuple[tuple[slice, slice], Flags]:
         """A box's cells, and which of them are not on a surface that carries on outside it."""
