@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 
-from spatioroute import Answer, Cache, Failure, LiveScene, Question, Scene, SpatialAgent, SpatioRouteError
+from spatioroute import Answer, Cache, Failure, LiveScene, Question, Scene, SpatialAgent
 from spatioroute.errors import SetupError
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.engine.prefix import Prefixes
@@ -127,8 +127,7 @@ def test_a_live_scene_reflects_new_frames_and_encodes_each_once(tiny, empty_cach
     see, seen = Prefixes._see, []
     monkeypatch.setattr(Prefixes, "_see", lambda self, frames: seen.extend(f.id for f in frames) or see(self, frames))
     live, real, fake = LiveScene(), SpatialAgent(model=tiny("smolvlm")), SpatialAgent(model=FakeModel(say=see_color))
-    with pytest.raises(SpatioRouteError, match="at least one frame"):
-        fake.invoke({"scene": live, "question": "Color?"})
+    assert fake.invoke({"scene": live, "question": "Color?"}).answer == "unknown"
     for count, color in enumerate(COLORS, 1):
         live.add(solid(color))
         assert fake.invoke({"scene": live, "question": "Color?"}).answer == color

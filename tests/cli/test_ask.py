@@ -62,7 +62,7 @@ def test_a_prompts_file_replaces_wording(cli, fake, data, tmp_path):
         (["Color?", "--scene", "~nowhere"], "Zenodo"),
         (["  ", "--scene", "demo"], "empty"),
         (["Color?", "--scene", "demo", "--policy", "best"], "Unknown policy"),
-        (["Color?", "--scene", "demo", "--pose", "1,2"], "three numbers"),
+        (["Color?", "--scene", "demo", "--pose", "1,2"], "x, y and heading"),
         (["Color?", "--scene", "demo", "--pose", "1,2,nan"], "finite"),
         (["Color?", "--scene", "demo", "--select", "best"], "select"),
         (["Color?", "--scene", "demo", "--model", "not a/model/name"], "Cannot load the model"),
