@@ -139,6 +139,11 @@ class Viewpoint:
             raise Unmeasurable("not_found", f"I have seen only {len(chosen)} of those.")
         return chosen, odds / odds.sum(axis=1, keepdims=True)
 
+    def likeliest(self, thing: Thing) -> int:
+        """The one object that a description most likely means."""
+        chosen, meant = self.meant(thing)
+        return chosen[int(self.mean(meant).argmax())]
+
     def in_room(self, kind: str, places: Floats) -> Floats:
         """(places,): whether each lies among what marks that kind of room."""
         if not (signs := sorted({number for name in ROOMS[kind] for number in self.room.named(name)})):

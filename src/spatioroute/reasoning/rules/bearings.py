@@ -68,8 +68,7 @@ def _completed(ways: tuple[tuple[str, Way], ...]) -> tuple[tuple[str, Way], ...]
 def _beside(view: Viewpoint, query: Query, chosen: list[int], meant: Floats) -> Verdict:
     """Whether it is to the left or right of another thing, as the asker sees them."""
     assert query.origin is not None
-    anchors, odds = view.meant(query.origin)
-    anchor, ways = anchors[int(view.mean(odds).argmax())], query.ways or _FOUR_WAYS[1:3]
+    anchor, ways = view.likeliest(query.origin), query.ways or _FOUR_WAYS[1:3]
     seen = view.seen_from([anchor], chosen, by_clock=False)[:, 0]
     off = np.abs(wrap(seen[..., None] - (180 - np.array([way.angle for _, way in ways]))))
     votes = meant[..., None] * softmax(-off / _CHOICE_BLUR)
@@ -148,6 +147,5 @@ def _any_of(view: Viewpoint, thing: Thing) -> tuple[list[int], Floats]:
 
 
 def _standing_at(view: Viewpoint, place: Thing) -> Viewpoint:
-    anchors, odds = view.meant(place)
-    x, y, _ = view.room.centres[anchors[int(view.mean(odds).argmax())]].tolist()
+    x, y, _ = view.room.centres[view.likeliest(place)].tolist()
     return Viewpoint(view.room, lambda: Poses.at((x, y, 0), metres=0.2), fitting=view.fitting)

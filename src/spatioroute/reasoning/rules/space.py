@@ -54,7 +54,7 @@ def fit(view: Viewpoint, query: Query) -> Verdict:
     room, (thing, *places) = view.room, query.things
     sides, own, what = _sides_of(view, thing, query.sides)
     what += f" ({' by '.join(length(float(side), query.unit) for side in sides)})"
-    anchors = [_likeliest(view, place) for place in places if place.names != ("wall",)]
+    anchors = [view.likeliest(place) for place in places if place.names != ("wall",)]
     error = _SCAN_ERROR if room.scanned else _ERROR
     if not (own or query.through) and sides[2] > _LOWEST_CEILING and sides[2] > (ceiling := _ceiling(room)):
         spare, where = ceiling - sides[2], f"under the ceiling, at {length(ceiling, query.unit)}"
@@ -88,15 +88,10 @@ def _ceiling(room: ObjectMap) -> float:
     return height
 
 
-def _likeliest(view: Viewpoint, thing: Thing) -> int:
-    chosen, meant = view.meant(thing)
-    return chosen[int(view.mean(meant).argmax())]
-
-
 def _sides_of(view: Viewpoint, thing: Thing, stated: tuple[float | None, ...]) -> tuple[Floats, list[int], str]:
     """Length, depth and height; the object, if it is on the map; and what to call it."""
     if thing.definite and not stated:
-        number = _likeliest(view, thing)
+        number = view.likeliest(thing)
         *across, height = view.room.objects[number].sides
         return np.array([max(across), min(across), height]), [number], f"the {name_of(view.room, number, thing)}"
     usual = Priors(thing.names[:1]).usual(50)[0, :3]
