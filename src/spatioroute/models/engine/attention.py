@@ -1,8 +1,7 @@
 """Attention over a shared prefix, plugged into transformers' own layers.
 
 The model is called with `kv=`, an object that holds the keys and values and knows who may see
-what. Tensors here are (heads, tokens, width). Query heads that share a key head are stacked as
-extra rows, so key heads are never copied.
+what. Tensors here are (heads, tokens, width).
 """
 
 from typing import Any
@@ -13,6 +12,7 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from spatioroute.errors import SetupError
+from spatioroute.models.engine import kernels
 from spatioroute.models.engine.trie import Trie
 from spatioroute.models.runtime import hardware
 
@@ -21,7 +21,6 @@ Layers = dict[int, tuple[Tensor, Tensor]]
 
 _UNSUPPORTED = "Its answers would be wrong. Install the version of transformers that spatioroute-agent declares."
 _BLOCK, _GPU_BLOCK = 128, 2048  # Queries a block. A block reads only the keys that one of its queries can see.
-_SCORES = 2**20  # Scores a matrix product, so that they stay in the CPU's cache.
 _GROWTH = 32  # Tokens reserved at a time for each row.
 
 
@@ -65,13 +64,12 @@ class PrefillCache:
             )
             return causal[0].transpose(0, 1)
         result = query.new_empty(query.shape[1], query.shape[0], query.shape[2])
+        kernel = kernels.in_bf16 if self.bf16_scores else kernels.fused
         for rows, columns, mask in self._blocks:
             visible = [store.index_select(1, columns) for store in self.nodes[layer]]
             if self.prefix:
                 visible = [torch.cat(pair, dim=1) for pair in zip(self.prefix[layer], visible, strict=True)]
-            result[rows] = _attend(query[:, rows], visible[0], visible[1], mask, scale, self.bf16_scores).transpose(
-                0, 1
-            )
+            result[rows] = kernel(query[:, rows], visible[0], visible[1], mask, scale).transpose(0, 1)
         return result
 
 
@@ -82,10 +80,8 @@ class DecodeCache:
         sample = next(iter(prefill.nodes.values()))[0]
         self._exact = sample.dtype if prefill.bf16_scores else torch.float32
         self._prefix = {layer: (k.to(self._exact).mT.contiguous(), v) for layer, (k, v) in prefill.prefix.items()}
-        self._device, self._lengths = (
-            sample.device,
-            [len(path) for path in paths],
-        )  # On the host: no step waits to read them.
+        self._device = sample.device
+        self._lengths = [len(path) for path in paths]  # On the host: no step waits to read them.
         self._capacity = (max(map(len, paths)) // _GROWTH + 1) * _GROWTH
         index = torch.tensor([path + [0] * (self._capacity - len(path)) for path in paths], device=sample.device)
         self._own: Layers = {}  # (heads, rows, capacity, width)
@@ -144,23 +140,6 @@ def require_in_use(model: Any, name: str) -> None:
         raise SetupError(f"The layers of {name} do not use our attention. {_UNSUPPORTED}")
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, bf16_scores: bool) -> Tensor:
-    """`bf16_scores` keeps scores in bf16, which is over twice as fast on a CPU as the fused kernel."""
-    if not bf16_scores:  # With both a mask and shared key heads, CUDA has only its slowest kernel.
-        stacked = query.reshape(1, len(key), -1, query.shape[2])
-        mask = None if mask is None else mask.expand(query.shape[1], -1).repeat(len(query) // len(key), 1)
-        return scaled_dot_product_attention(stacked, key[None], value[None], mask, scale=scale).reshape(query.shape)
-    grouped = (query * scale).reshape(len(key), -1, query.shape[2])
-    step = max(1, _SCORES // (grouped.shape[1] * key.shape[1]))
-    results = []
-    for q, k, v in zip(grouped.split(step), key.split(step), value.split(step), strict=True):
-        scores = q @ k.mT
-        if mask is not None:
-            scores.view(-1, *mask.shape).add_(mask)
-        results.append(scores.softmax(-1) @ v)
-    return torch.cat(results).view(query.shape)
-
-
 def _forward(
     module: Any,
     query: Tensor,
@@ -180,8 +159,8 @@ def _forward(
         together = scaled_dot_product_attention(query, key, value, attention_mask, scale=scaling, enable_gqa=True)
         return together.transpose(1, 2), None
     masks = [None] * len(query) if attention_mask is None else attention_mask[:, 0]
-    images = [_attend(q, k, v, mask, scaling, True) for q, k, v, mask in zip(query, key, value, masks, strict=True)]
-    return torch.stack(images).transpose(1, 2), None
+    images = [kernels.in_bf16(*image, scaling) for image in zip(query, key, value, masks, strict=True)]
+    return torch.stack([image.transpose(0, 1) for image in images]), None
 
 
 AttentionInterface.register(NAME, _forward)
