@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from benchmarks.baselines import Stock
 from spatioroute import Cache, Scene
-from spatioroute.models.engine import attention
+from spatioroute.models.engine import attention, kernels
 from spatioroute.models.engine.engine import Engine
 from spatioroute.models.engine.loaded import Prompt
 from spatioroute.models.engine.sampling import Job, pick
@@ -40,11 +40,13 @@ def test_a_prefix_takes_one_causal_call_a_layer_and_its_frames_one_pass(tiny, tm
         [],
         [],
     )
-    monkeypatch.setattr(
-        attention,
-        "scaled_dot_product_attention",
-        lambda *args, **options: calls.append((args[0].shape[2], options.get("is_causal"))) or attend(*args, **options),
-    )
+
+    def counted(*args, **options):
+        calls.append((args[0].shape[2], options.get("is_causal")))
+        return attend(*args, **options)
+
+    for module in (attention, kernels):
+        monkeypatch.setattr(module, "scaled_dot_product_attention", counted)
     engine.loaded.model.model.visual.register_forward_hook(lambda *_: passes.append(1))
     prefix = engine._prefixes.get(engine.loaded.prompt(asking(noise(4, (128, 128), 8), "What is it?")))
     assert prefix.length > 128 and [call for call in calls if call[0] > 64] == [(prefix.length, True)] * 3
@@ -68,6 +70,11 @@ def test_a_decode_step_waits_for_the_device_once(tiny, family, temperature):
             [asking(noise(5, (64, 64), 2), f"Question {n}?", 6 + n, temperature=temperature) for n in range(40)]
         )
     assert len(steps) > 10 and {waits[step] for step in range(1, len(steps) + 1)} == {1}
+
+
+def test_each_norm_is_one_call(tiny):
+    modules = Engine(tiny("qwen3_vl"), "cpu", "fp32").loaded.model.modules()
+    assert {type(module) for module in modules if "RMSNorm" in type(module).__name__} == {torch.nn.RMSNorm}
 
 
 def test_draws_follow_the_distribution_beside_a_greedy_row():

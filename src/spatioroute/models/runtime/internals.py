@@ -9,6 +9,8 @@ import torch
 from torch import nn
 from transformers.activations import GELUTanh, SiLUActivation
 
+from spatioroute.models.runtime import hardware
+
 
 class PackedLinear(nn.Module):
     """Keeps its weight in oneDNN's layout; `nn.Linear` rearranges it on every call."""
@@ -48,6 +50,13 @@ class PatchProjection(nn.Module):
         return nn.functional.linear(patches.flatten(1), self.weight.flatten(1), self.bias)
 
 
+def _fused_norm(norm: Any) -> nn.RMSNorm:
+    """On a GPU it is one kernel, where transformers launches eight. A CPU gains nothing."""
+    fused = nn.RMSNorm(norm.weight.shape, norm.variance_epsilon)
+    fused.weight = norm.weight
+    return fused
+
+
 def class_for(kind: Any, config: Any) -> Any:
     """The model class that an Auto class would pick, or None."""
     return getattr(kind, "_model_mapping", {}).get(type(config), None)
@@ -72,6 +81,10 @@ def speed_up(model: Any) -> None:
             model.set_submodule(name, PackedLinear(module))
         elif isinstance(module, nn.Conv3d) and name.endswith("patch_embed.proj"):
             model.set_submodule(name, PatchProjection(module))
+        elif hardware.is_gpu(model.device) and type(module).__name__.endswith("RMSNorm"):
+            model.set_submodule(name, _fused_norm(module))
+        elif pack and isinstance(module, nn.Conv2d):  # Or every layer of the tower adds to a transposed tensor.
+            module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
     for name, module in list(model.named_modules()):
         if isinstance(getattr(module, "gate_proj", None), PackedLinear) and isinstance(
             module.act_fn, SiLUActivation | nn.SiLU
