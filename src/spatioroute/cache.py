@@ -1,6 +1,7 @@
 """The one cache: recent values in memory, and the costly ones on disk, where processes share them."""
 
 import contextlib
+import json
 import logging
 import os
 import threading
@@ -53,6 +54,15 @@ ARRAYS: Codec[Arrays] = Codec(
     lambda arrays: safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()}),
     safetensors.numpy.load,
 )
+
+
+def to_array(record: Any) -> NDArray[np.uint8]:
+    """Its JSON, so that it can be kept among arrays."""
+    return np.frombuffer(json.dumps(record).encode(), np.uint8)
+
+
+def from_array(array: NDArray[Any]) -> Any:
+    return json.loads(array.tobytes())
 
 
 class Cache:

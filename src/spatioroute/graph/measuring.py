@@ -10,6 +10,7 @@ from spatioroute.mapping.objects import ObjectMap
 from spatioroute.mapping.reconstruction.sfm import ReconstructionError
 from spatioroute.prompts.extract import UNKNOWN, choose
 from spatioroute.reasoning.query import Kind, Query, Stance, Thing
+from spatioroute.reasoning.rules.history import NO_PAST
 from spatioroute.reasoning.solve import Solution, best_guess, evidence_of, facing, pick, solve
 from spatioroute.reasoning.viewpoint import Reason, Unmeasurable
 from spatioroute.rooms.room import Room
@@ -36,6 +37,7 @@ class _Attempt:
     solution: Solution | None = None
     reason: Reason | None = None
     excuse: str = ""
+    notes: Sequence[str] = ()
 
     @property
     def sentence(self) -> str:
@@ -44,30 +46,23 @@ class _Attempt:
 
 def measure(room: Room, asked: Asked, guess: bool) -> tuple[Finding, Sequence[str]]:
     """A finding with no `source` is left for the VLM to complete. A measured one comes with the map's notes."""
-    finding = _measure(room, asked, guess)
-    if finding.get("source") != "geometry":
-        return finding, ()
-    mapped = room.map()
-    return finding, [*mapped.notes, *([_ESTIMATED] if mapped.estimated and "about" in finding["text"] else [])]
-
-
-def _measure(room: Room, asked: Asked, guess: bool) -> Finding:
     if room.is_empty:
-        return NOTHING_SEEN
+        return NOTHING_SEEN, ()
     reading = read_question(asked["question"], asked["history"], asked["options"])
     finding, first = _consult(room, asked, reading, guess)
     if first.reason is None:
-        return finding | Finding(source="geometry")
+        return finding | Finding(source="geometry"), first.notes
     sees = room.scene is not None
     if guess and first.solution and first.solution.confidence > (_VLM_SEEING if sees else _VLM_BLIND):
-        return finding | Finding(source="geometry", sentence=guessed(first.excuse, first.solution.verdict.sentence))
+        sentence = guessed(first.excuse, first.solution.verdict.sentence)
+        return finding | Finding(source="geometry", sentence=sentence), first.notes
     unmeasured = Finding(reason=first.reason, sentence=first.excuse, pose=finding.get("pose"))
     # A detector has been through every view for it. A small VLM, asked where it is, makes up a place.
     sought = first.reason == "not_found" and reading.queries[0].kind in _SEEKING and not room.supplied and not guess
     if sees and not reading.spatial and not sought:
-        return unmeasured | Finding(sentence="") | _in_focus(room, asked, reading)
+        return unmeasured | Finding(sentence="") | _in_focus(room, asked, reading), ()
     excuse = first.excuse or "I have only a map of this scene, which does not show that."
-    return unmeasured | Finding(sentence=excuse) | (Finding() if guess else Finding(source="none", text=UNKNOWN))
+    return unmeasured | Finding(sentence=excuse) | (Finding() if guess else Finding(source="none", text=UNKNOWN)), ()
 
 
 def guessed(excuse: str, sentence: str) -> str:
@@ -79,8 +74,8 @@ def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[F
         return {}, _Attempt(None, "not_understood", _NOT_UNDERSTOOD)
     if not reading.queries or _is_for_the_eyes(room, reading.queries[0]):
         return {}, _Attempt(None, "not_spatial")
-    if reading.queries[0].kind in (Kind.LAST_SEEN, Kind.MOVED) and not room.live:
-        return {}, _Attempt(None, "no_map", "Only a live scene has a past.")
+    if reading.queries[0].kind in (Kind.LAST_SEEN, Kind.MOVED) and not room.live:  # Known without the wait for a map.
+        return {}, _Attempt(None, "no_map", NO_PAST)
     if not room.can_measure:
         return {}, _Attempt(None, "no_map", _NO_MAP)
     if reading.loose and not guess:
@@ -94,12 +89,14 @@ def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[F
         return {}, first
     if asked["options"] and not choose(first.solution.verdict.answer, asked["options"]).isupper():
         return {}, _Attempt(None, "not_understood", "What I measure is none of the options.")
-    return _finding(mapped, reading, attempts), first
+    finding = _finding(mapped, reading, attempts)
+    scale = [_ESTIMATED] if mapped.estimated and "about" in finding["text"] else []
+    return finding, replace(first, notes=[*mapped.notes, *scale])
 
 
 def _is_for_the_eyes(room: Room, query: Query) -> bool:
     """The frames show how a thing looks, with no wait for a map."""
-    return (query.kind in _LOOKS and room.supplied is None) or (query.kind == Kind.IN_VIEW and not room.live)
+    return (query.kind in _LOOKS and not room.supplied) or (query.kind == Kind.IN_VIEW and not room.live)
 
 
 def _in_focus(room: Room, asked: Asked, reading: Reading) -> Finding:

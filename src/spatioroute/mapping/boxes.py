@@ -24,6 +24,11 @@ def overlap(first: Floats, second: Floats, of_first: bool = False) -> Floats:
     return np.asarray(common / np.maximum(own if of_first else own + other - common, 1e-9))
 
 
+def padded(boxes: Floats, margin: float) -> Floats:
+    """Wider on every side."""
+    return np.asarray(boxes + np.repeat([-margin, margin], 3))
+
+
 def gaps(first: Floats, second: Floats) -> Floats:
     """(first, second): between the nearest points of two lists of boxes."""
     apart = np.maximum(first[:, None, :3] - second[:, 3:], second[:, :3] - first[:, None, 3:])
@@ -72,10 +77,6 @@ class Box:
         low, bounds = self.low.copy(), self.bounds.copy()
         low[2] = bounds[2] = min(floor, self.high[2])
         return replace(self, low=low, bounds=bounds)
-
-    def padded(self, margin: float) -> Floats:
-        """Its bounds, wider on every side."""
-        return np.asarray(self.bounds + np.repeat([-margin, margin], 3))
 
     def holds(self, points: Floats, margin: float = 0) -> NDArray[np.bool_]:
         own = points @ self.axes.T

@@ -1,14 +1,11 @@
 """The map of a scene that does not change. It is built once, and cached."""
 
-import json
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from spatioroute.cache import ARRAYS, Arrays, Cache, digest
+from spatioroute.cache import ARRAYS, Arrays, Cache, digest, from_array, to_array
 from spatioroute.errors import SpatioRouteError
 from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.objects import Object, ObjectMap, numbered
@@ -36,7 +33,7 @@ def detected_map(scene: Scene, detector: Detector, cache: Cache, wanted: Iterabl
         objects = list(mapper.objects(name).values())
         factor = 1.0 if scene.measurable else by_furniture(list(mapper.objects().values()))
         rows = [found.scaled(factor, estimated=not scene.measurable).model_dump() for found in objects]
-        record = np.frombuffer(json.dumps({"objects": rows, "notes": scene.notes}).encode(), np.uint8)
+        record = to_array({"objects": rows, "notes": scene.notes})
         return {"record": record} | ({} if name else mapper.plan(objects).scaled(factor).arrays())
 
     def stored(name: str | None) -> Arrays:
@@ -44,7 +41,7 @@ def detected_map(scene: Scene, detector: Detector, cache: Cache, wanted: Iterabl
         return cache.get(key, partial(search, name), ARRAYS if scene.stamp else None)
 
     def build() -> ObjectMap:
-        records = [json.loads(stored(name)["record"].tobytes()) for name in (None, *extra)]
+        records = [from_array(stored(name)["record"]) for name in (None, *extra)]
         known, *further = (numbered([Object(**row) for row in record["objects"]]) for record in records)
         plan: Callable[[], FloorPlan] = partial(FloorPlan.of_arrays, stored(None))
         objects = joined(known, (found for some in further for found in some))

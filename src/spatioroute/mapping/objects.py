@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.mapping.boxes import gaps
+from spatioroute.mapping.boxes import gaps, padded
 from spatioroute.mapping.floor.boxed import boxed_plan
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
 from spatioroute.mapping.names import STRUCTURE, Match, canonical, match
@@ -60,11 +60,16 @@ class Object(BaseModel):
         return np.array(self.size) if self.size else np.subtract(self.max, self.min)
 
     @property
+    def centre(self) -> Floats:
+        """Of its footprint."""
+        return np.asarray(np.add(self.min, self.max)[:2] / 2)
+
+    @property
     def outline(self) -> Floats:
         """(4, 2): the corners of its footprint, in turn."""
         cos, sin = np.cos(np.radians(self.yaw)), np.sin(np.radians(self.yaw))
         corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * self.sides[:2] / 2
-        return np.asarray(corners @ [[cos, sin], [-sin, cos]] + np.add(self.min, self.max)[:2] / 2)
+        return np.asarray(corners @ [[cos, sin], [-sin, cos]] + self.centre)
 
     def scaled(self, factor: float, estimated: bool) -> "Object":
         lengths = {key: value for key in ("min", "max", "size") if (value := getattr(self, key))}
@@ -86,6 +91,11 @@ class History:
     gone: Sequence[Object]
     ids: Collection[str]  # All that were ever given.
     here: Pose | None  # The newest camera, unless its pose is lost.
+
+
+def padded_boxes(objects: Sequence[Object], margin: float) -> Floats:
+    """(objects, 6). With a margin, flat ones have a volume to compare."""
+    return padded(np.reshape([found.min + found.max for found in objects], (-1, 6)), margin)
 
 
 def numbered(objects: Sequence[Object], taken: Iterable[str] = ()) -> list[Object]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from spatioroute.mapping.boxes import overlap
 from spatioroute.mapping.names import VOCABULARY, canonical, kinds
-from spatioroute.mapping.objects import Object
+from spatioroute.mapping.objects import Object, padded_boxes
 from spatioroute.models.vision.detector import Detector
+
+_PADDING = 0.03  # Metres.
 
 
 def further_names(detector: Detector, wanted: Iterable[str]) -> tuple[str, ...]:
@@ -23,5 +23,5 @@ def joined(known: Sequence[Object], further: Iterable[Object]) -> list[Object]:
 
 def _coincide(first: Object, second: Object) -> bool:
     """A thing on a table lies in the table's box, but is not the table."""
-    own, other = (np.array(found.min + found.max) + np.repeat([-0.03, 0.03], 3) for found in (first, second))
+    own, other = padded_boxes([first, second], _PADDING)
     return bool(overlap(own, other) > 0.1 and overlap(own, other, of_first=True) > 0.5)

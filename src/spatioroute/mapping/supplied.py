@@ -11,7 +11,7 @@ from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.files import read_json
 from spatioroute.mapping.boxes import overlap
 from spatioroute.mapping.names import Match, canonical, match
-from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.objects import Object, ObjectMap, padded_boxes
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.roomplan import is_roomplan, objects_in
 
@@ -21,7 +21,7 @@ _FROM_ANYONE = ("name", "min", "max", "confidence", "rgb", "frames")
 _BY_ID = 'Give the maps by id: {"SCENE": [...]}.'
 METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 _FAINT = 0.15  # An object with a lower score is left out.
-_PADDING = 0.03  # Metres around each box, so that flat ones have a volume to compare.
+_PADDING = 0.03  # Metres.
 _SAME_BOX, _SAME_BOX_OF_ANY_NAME = 0.4, 0.7  # The IoU above which a box repeats a surer one.
 _INSIDE = 0.85  # The share of a box within a surer one of its kind that makes it a part of that.
 _OVERSIZE = 1.5  # The median object may be this many times as tall as any of its kind. In feet it would be twice.
@@ -115,7 +115,7 @@ def _cleaned(objects: list[Object]) -> list[Object]:
             else objects
         )
     scale = 100 if 1 < max(scores) <= 100 else max(*scores, 1)  # Some give percentages.
-    boxes = np.array([found.min + found.max for found in objects]) + _PADDING * np.repeat([-1, 1], 3)
+    boxes = padded_boxes(objects, _PADDING)
     names = [canonical(found.name) for found in objects]
     kept: list[int] = []
     for number in sorted(range(len(objects)), key=lambda number: -objects[number].confidence):

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from spatioroute.mapping.boxes import overlap
 from spatioroute.mapping.names import Match, match
-from spatioroute.mapping.objects import Object, numbered
+from spatioroute.mapping.objects import Object, numbered, padded_boxes
 
-_PADDING = 0.05  # Metres around each box, so that flat ones have a volume to compare.
+_PADDING = 0.05  # Metres.
 _SAME_PLACE, _WITHIN = 0.2, 0.7  # The IoU, or the share of the smaller box, from which two are one object.
 _SAME_COLOR, _SAME_SIZE = 60, 0.45  # How far a moved object's RGB, and the logs of its sides, may be from before.
 
@@ -61,7 +61,7 @@ class Ledger(BaseModel):
     def _owners(self, objects: list[Object]) -> dict[int, _Entry]:
         """The closest pairs first. One that was doubtful for a while, and so not listed, still has its entry."""
         entries = [entry for entry in self.entries.values() if not entry.gone]
-        new, old = _boxes(objects)[:, None], _boxes([entry.found for entry in entries])
+        new, old = padded_boxes(objects, _PADDING)[:, None], padded_boxes([entry.found for entry in entries], _PADDING)
         shared = overlap(new, old)
         same = (shared > _SAME_PLACE) | (np.maximum(overlap(new, old, True), overlap(old, new, True)) > _WITHIN)
         levels = {(n, e): match(objects[n].name, entries[e].found.name) for n, e in np.argwhere(same).tolist()}
@@ -84,7 +84,7 @@ class Ledger(BaseModel):
             ]
             if (new_id := next((n for n in later if _alike(old.found, self.entries[n].found)), None)) is None:
                 continue
-            new, place = self.entries[new_id], np.add(old.found.min, old.found.max)[:2] / 2
+            new, place = self.entries[new_id], old.found.centre
             changes: dict[str, Any] = {"came_from": tuple(place.round(2).tolist())}
             if new.shown:  # It is known by its new id already.
                 old.replaced = True
@@ -92,10 +92,6 @@ class Ledger(BaseModel):
                 self.entries[old_id], changes["id"], ids[ids.index(new_id)] = self.entries.pop(new_id), old_id, old_id
             new.found = new.found.model_copy(update=changes)
         return ids
-
-
-def _boxes(objects: Sequence[Object]) -> Any:
-    return np.reshape([found.min + found.max for found in objects], (-1, 6)) + np.repeat([-_PADDING, _PADDING], 3)
 
 
 def _alike(first: Object, second: Object) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -13,21 +12,16 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text
 from spatioroute.mapping.closeups import closeups
 from spatioroute.mapping.corrections import append, checked, corrected, names_in
-from spatioroute.mapping.detected import detected_map
 from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
 from spatioroute.mapping.names import STRUCTURE, VOCABULARY, Match, canonical, match
 from spatioroute.mapping.objects import Object, ObjectMap
-from spatioroute.mapping.reconstruction.cached import may_be_measured, measurable
-from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
+from spatioroute.rooms.sources import MapSource, Scanned, Supplied
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.live.moment import Moment
 from spatioroute.scenes.scene import Scene
-
-if TYPE_CHECKING:
-    from spatioroute.rooms.memory import Memory
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +45,6 @@ class Keyframes:
 class Live:
     scene: LiveScene
     moment: Moment  # At which the room was opened.
-    memory: "Memory"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +53,7 @@ class Room:
 
     name: str
     scene: Scene | None
-    supplied: SuppliedMaps | None
+    source: MapSource | None  # None if it cannot be mapped.
     models: Models
     corrections: Path | None = None  # It need not exist yet.
     live: Live | None = None
@@ -72,20 +65,20 @@ class Room:
 
     @property
     def can_measure(self) -> bool:
-        if self.supplied or self.scene is None:
-            return self.supplied is not None
-        return bool(self.live.moment.keyframes) if self.live else may_be_measured(self.scene)
+        return self.source is not None
+
+    @property
+    def supplied(self) -> bool:
+        return isinstance(self.source, Supplied)
 
     @property
     def needs_reconstruction(self) -> bool:
-        return not (self.supplied or self.live) and self.scene is not None and not self.scene.mappable
+        return isinstance(self.source, Scanned) and not self.source.scene.mappable
 
     @property
     def mapped_scene(self) -> Scene | None:
         """The scene whose frames its objects name."""
-        if self.supplied or self.scene is None or not self.can_measure:
-            return self.scene
-        return self.live.memory.moment.keyframe_scene() if self.live else measurable(self.scene, self.models.cache)
+        return self.source.mapped_scene() if self.source else self.scene
 
     def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
         """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""
@@ -102,11 +95,11 @@ class Room:
 
     def whole_map(self) -> ObjectMap:
         """With all that questions so far have asked for and found. An answer never depends on those."""
-        return self.map(find=sorted(self._found_on_request))
+        return self.map(find=sorted(self._source.found_on_request()))
 
     def correct(self, line: str) -> str:
         """Checks a line of corrections, keeps it, and gives it as it was written."""
-        mapped = self.map(names_in(line), sorted(self._found_on_request))
+        mapped = self.map(names_in(line), sorted(self._source.found_on_request()))
         line = checked(mapped, line, by_place=self.live is None)  # In a live scene, things move and ids stay.
         if self.corrections:
             append(self.corrections, line)
@@ -117,24 +110,16 @@ class Room:
         return line
 
     @property
-    def _found_on_request(self) -> set[str]:
-        if self.live:
-            return self.live.memory.found_on_request
-        return self.models.cache.get(("found on request", self.scene and self.scene.version), set)
-
-    def _uncorrected(self, mentioned: Iterable[str], find: Iterable[str]) -> ObjectMap:
-        if self.supplied:
-            return self.supplied.of(self.name)
-        if self.scene is None or not self.can_measure:
+    def _source(self) -> MapSource:
+        if self.source is None:
             needed = "frames with depth and poses" if self.live else "a walk through the room, or --objects"
             raise SpatioRouteError(f"{self.name} cannot be mapped. That needs {needed}.")
+        return self.source
+
+    def _uncorrected(self, mentioned: Iterable[str], find: Iterable[str]) -> ObjectMap:
         wanted = {*map(canonical, find), *filter(_is_plain, map(canonical, mentioned))}
-        if self.live:
-            mapped = self.live.memory.map(self.live.moment, wanted)
-        else:
-            scene = measurable(self.scene, self.models.cache)
-            mapped = detected_map(scene, self.models.detector, self.models.cache, wanted)
-        self._found_on_request.update(wanted.intersection(mapped.names) - VOCABULARY)
+        mapped = self._source.map(wanted)
+        self._source.found_on_request().update(wanted.intersection(mapped.names) - VOCABULARY)
         return mapped
 
     def keyframes(self, how: Selection) -> Keyframes:

@@ -9,11 +9,14 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import platformdirs
 
 from spatioroute.files import expanded
+from spatioroute.mapping.reconstruction.cached import may_be_measured
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.rooms.room import Live, Room
+from spatioroute.rooms.sources import MapSource, Remembered, Scanned, Supplied
 from spatioroute.scenes import library
 from spatioroute.scenes.live import LiveScene
+from spatioroute.scenes.readers import scene_root
 from spatioroute.scenes.readers.folders import SAVED_LIVE
 from spatioroute.scenes.scene import Scene
 
@@ -48,16 +51,22 @@ class RoomStore:
         path = None if scene is None else scene.path if isinstance(scene, Scene) else scene.folder
         if scene is None and (path := self.path(name, confined)):
             key = ("scene", path.absolute(), library.stamp(path))
-            if path.suffix.lower() == ".json" and path.name != "transforms.json":  # It is only a map.
-                maps = self._models.cache.get(key, lambda: SuppliedMaps(path))
+            if scene_root(path).suffix.lower() == ".json":  # It is only a map.
+                maps = Supplied(self._models.cache.get(key, lambda: SuppliedMaps(path)), str(path), None)
                 return Room(str(path), None, maps, self._models, self._corrections(name, path))
             scene = self._models.cache.get(key, lambda: _opened(path, name))
         if isinstance(scene, LiveScene):
-            live = Live(scene, scene.moment(), self._memory_of(scene))
-            return Room(
-                name, live.moment.scene, self.supplied, self._models, path and self._corrections(name, path), live
-            )
-        return Room(name, scene, self.supplied, self._models, self._corrections(name, path))
+            live, corrections = Live(scene, scene.moment()), path and self._corrections(name, path)
+            source = self._source(name, live.moment.scene, live)
+            return Room(name, live.moment.scene, source, self._models, corrections, live)
+        return Room(name, scene, self._source(name, scene), self._models, self._corrections(name, path))
+
+    def _source(self, name: str, scene: Scene | None, live: Live | None = None) -> MapSource | None:
+        if self.supplied:
+            return Supplied(self.supplied, name, scene)
+        if live:
+            return Remembered(self._memory_of(live.scene), live.moment) if live.moment.keyframes else None
+        return Scanned(scene, self._models) if scene is not None and may_be_measured(scene) else None
 
     def _memory_of(self, scene: LiveScene) -> "Memory":
         from spatioroute.rooms.memory import Memory  # Other scenes do not wait for SciPy to load.

@@ -8,7 +8,7 @@ from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
 from spatioroute.outputs import is_ours
-from spatioroute.scenes.readers import READ, apps, holds_scene, unwrapped
+from spatioroute.scenes.readers import READ, apps, holds_scene, scene_root, unwrapped
 from spatioroute.scenes.readers.apps import colmap
 from spatioroute.scenes.readers.archives import ARCHIVES
 from spatioroute.scenes.readers.folders import VIDEOS
@@ -95,8 +95,8 @@ def _best_of(places: list[Path]) -> Path | None:
 
 def _beside(path: Path) -> list[Path]:
     """What else is read with a scene: its corrections, and the pictures of an export that was named by a part."""
-    pictures = colmap.pictures_of(path) if path.is_dir() and any(path.glob("images.*")) else path
-    return [Path(f"{path}{CORRECTIONS}"), path.parent if path.name == "transforms.json" else pictures]
+    pictures = colmap.pictures_of(path) if path.is_dir() and any(path.glob("images.*")) else scene_root(path)
+    return [Path(f"{path}{CORRECTIONS}"), pictures]
 
 
 def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
@@ -113,7 +113,7 @@ def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
 
 def _files(path: Path) -> Iterator[Path]:
     """Those that a scene's reader may open."""
-    path = unwrapped(path.parent if path.name == "transforms.json" else path)
+    path = unwrapped(scene_root(path))
     yield from (file for file in (path, *companions(path)) if file.is_file())
     for folder in (
         path,

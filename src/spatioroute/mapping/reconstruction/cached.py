@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from spatioroute.cache import ARRAYS, Arrays, Cache, digest
+from spatioroute.cache import ARRAYS, Arrays, Cache, digest, from_array, to_array
 from spatioroute.mapping.reconstruction.result import Reconstruction
 from spatioroute.mapping.reconstruction.sfm import LEAST_FRAMES, ReconstructionError, has_colmap
 from spatioroute.scenes.scene import Scene
@@ -24,7 +22,7 @@ def measurable(scene: Scene, cache: Cache) -> Scene:
 
     def build() -> Scene | str:
         if "failure" in (arrays := _reconstruction(scene, cache)):
-            return arrays["failure"].tobytes().decode()
+            return str(from_array(arrays["failure"]))
         result = Reconstruction.of_arrays(arrays)
         return scene.with_cameras(result.cameras(len(scene)), [*scene.notes, *result.notes])
 
@@ -40,6 +38,6 @@ def _reconstruction(scene: Scene, cache: Cache) -> Arrays:
         try:
             return completed(scene).arrays()
         except ReconstructionError as error:
-            return {"failure": np.frombuffer(str(error).encode(), np.uint8)}
+            return {"failure": to_array(str(error))}
 
     return cache.get(("reconstruction", _METHOD, scene.stamp or scene.version), build, ARRAYS if scene.stamp else None)

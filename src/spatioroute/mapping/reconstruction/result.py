@@ -1,12 +1,11 @@
 """What reconstruction finds of a scene."""
 
-import json
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from spatioroute.cache import Arrays
+from spatioroute.cache import Arrays, from_array, to_array
 from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics
 
 
@@ -28,7 +27,7 @@ class Reconstruction:
     def arrays(self) -> Arrays:
         record = {"tried": self.tried, "placed": list(self.poses), "metric": self.metric, "notes": self.notes}
         return {
-            "record": np.frombuffer(json.dumps(record).encode(), np.uint8),
+            "record": to_array(record),
             "poses": np.array(list(self.poses.values())),
             "lens": self.lens.matrix((1, 1)),
             "depths": np.array([self.depths[index] for index in self.poses], np.float16),
@@ -36,7 +35,7 @@ class Reconstruction:
 
     @classmethod
     def of_arrays(cls, arrays: Arrays) -> Self:
-        record = json.loads(arrays["record"].tobytes())
+        record = from_array(arrays["record"])
         poses, depths = (
             dict(zip(record["placed"], own, strict=True))
             for own in (arrays["poses"], arrays["depths"].astype(np.float32))

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from spatioroute.mapping.boxes import Box, gaps, overlap
+from spatioroute.mapping.boxes import Box, gaps, overlap, padded
 from spatioroute.mapping.names import PARTS, Match, match
 from spatioroute.mapping.objects import Object
 from spatioroute.mapping.priors import NEAR
@@ -83,7 +83,7 @@ class Describer:
     def _keep(self, shape: _Shape, kept: list[_Shape]) -> None:
         """A chair's back is no second chair, and a refrigerator's door is no door. A cup on a table is still a cup."""
         track, names = shape.track, self.tracker.names
-        near = overlap(shape.box.padded(0.05), np.reshape([other.box.bounds for other in kept], (-1, 6))) > 0
+        near = overlap(padded(shape.box.bounds, 0.05), np.reshape([other.box.bounds for other in kept], (-1, 6))) > 0
         for place in np.flatnonzero(near):
             other = kept[place]
             within, around = (

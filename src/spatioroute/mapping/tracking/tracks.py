@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from spatioroute.mapping.boxes import Box, overlap
+from spatioroute.mapping.boxes import Box, overlap, padded
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.tracking.evidence import Evidence
 from spatioroute.mapping.tracking.settings import SETTINGS
@@ -88,7 +88,7 @@ def judged(serial: int, points: Floats, evidence: Evidence, priors: Priors) -> T
 def refined(track: Track, evidence: Evidence, priors: Priors) -> Track:
     """With the points that nearly all of its detections agree on, which adds its far side and drops the wall."""
     best, size = slice(SETTINGS.best_views), track.box.diagonal
-    reach = track.box.padded(0.1 + 0.4 * size)
+    reach = padded(track.box.bounds, 0.1 + 0.4 * size)
     points = evidence.carve(track.rows[best], track.slots[best], track.earned[best], reach, SETTINGS.carve)
     if len(points) >= _LEAST_POINTS:
         points = points[largest_piece(points, track.box.holds(points, 0.03) + 1e-3, size / SETTINGS.cells)]
@@ -110,7 +110,7 @@ def whole(track: Track, evidence: Evidence) -> Floats:
     weights = around * evidence.scores[rows, :, track.label] * overlap(outlines, boxes) ** 0.25
     if (strong := weights.max(axis=1) > 0.3 * track.support).sum() < 2:
         return track.points
-    rows, weights, reach = rows[strong], weights[strong], track.box.padded(0.05 + 0.3 * size)
+    rows, weights, reach = rows[strong], weights[strong], padded(track.box.bounds, 0.05 + 0.3 * size)
     more = evidence.carve(rows, weights.argmax(axis=1), weights.max(axis=1), reach, SETTINGS.gather)
     points = np.concatenate([track.points, more])
     own = np.arange(len(points)) < len(track.points)

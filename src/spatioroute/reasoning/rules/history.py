@@ -9,6 +9,8 @@ from spatioroute.reasoning.rules.naming import landmark_of
 from spatioroute.reasoning.rules.verdict import Verdict, joined, length, listing, name_of, pose_for, sentence, some
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 
+NO_PAST = "Only a live scene has a past."
+
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 _NOW = 0.5  # Seconds.
 _SURE = 0.85
@@ -20,7 +22,7 @@ def last_seen(view: Viewpoint, query: Query) -> Verdict:
     gone = [found for found in history.gone if any(match(name, found.name) >= Match.WIDER for name in thing.names)]
     if gone and not any(room.matching(name, Match.WIDER) for name in thing.names):
         found, numbers = max(gone, key=lambda found: found.last_seen or 0), []
-        place = f"{_place(room, np.add(found.min, found.max)[:2] / 2)}, and it is no longer there"
+        place = f"{_place(room, found.centre)}, and it is no longer there"
     else:
         chosen, meant = view.meant(thing)
         likely = [
@@ -48,9 +50,7 @@ def moved(view: Viewpoint, query: Query) -> Verdict:
     changed = [n for n in room.things if asked(found := room.objects[n]) and (found.came_from or found.new)]
     changed.sort(key=lambda number: room.objects[number].came_from is None)
     clauses = [_change(room, number, query) for number in changed]
-    clauses += [
-        f"{some(found.name, 1)} has gone from {_place(room, np.add(found.min, found.max)[:2] / 2)}" for found in gone
-    ]
+    clauses += [f"{some(found.name, 1)} has gone from {_place(room, found.centre)}" for found in gone]
     if not clauses:
         return Verdict("no" if query.polar else "nothing", _SURE, "I have seen no change.", settled=True)
     what = joined(
@@ -69,7 +69,7 @@ def in_view(view: Viewpoint, query: Query) -> Verdict:
 
 def _history(room: ObjectMap) -> History:
     if room.history is None:
-        raise Unmeasurable("no_map", "Only a live scene has a past.")
+        raise Unmeasurable("no_map", NO_PAST)
     return room.history
 
 

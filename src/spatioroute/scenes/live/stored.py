@@ -1,12 +1,12 @@
 """A live scene on disk: one safetensors file, with a JSON record and each frame's JPEG, depth and pose."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
+from spatioroute.cache import from_array, to_array
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import write_atomically
 from spatioroute.scenes.cameras import Intrinsics
@@ -36,7 +36,7 @@ def write(folder: Path, now: Moment, outdated: list[int], ledger: dict[str, Any]
             f"{number}/depth": shot.depth,
             f"{number}/pose": shot.pose,
         }
-    arrays["record"] = np.frombuffer(json.dumps(record).encode(), np.uint8)
+    arrays["record"] = to_array(record)
     present = {key: np.ascontiguousarray(array) for key, array in arrays.items() if array is not None}
     write_atomically(folder / SAVED_LIVE, safetensors.numpy.save(present))
 
@@ -46,7 +46,7 @@ def read(folder: Path) -> tuple[Moment, list[int], dict[str, Any]]:
         raise SpatioRouteError(f"{folder} holds no saved scene: it has no {SAVED_LIVE}.")
     try:
         arrays = safetensors.numpy.load_file(path)
-        if (record := json.loads(arrays["record"].tobytes()))["format"] != FORMAT:
+        if (record := from_array(arrays["record"]))["format"] != FORMAT:
             raise SpatioRouteError(f"{path} has format {record['format']}. Upgrade spatioroute-agent.")
         shots = {
             int(n): Shot(int(n), time, arrays[f"{n}/jpeg"].tobytes(), arrays.get(f"{n}/depth"), arrays[f"{n}/pose"])

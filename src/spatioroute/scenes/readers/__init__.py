@@ -29,11 +29,17 @@ _MOST_COVERS = 2  # So few pictures beside a video are its cover or stills from 
 def read_path(path: Path) -> tuple[Source, Cameras | None]:
     if not path.exists():
         raise SpatioRouteError(f"{path} does not exist.")
-    frames, cameras = _read_folder(path) if path.is_dir() else _read_file(path)
+    root = scene_root(path)
+    frames, cameras = _read_folder(root) if root.is_dir() else _read_file(root)
     if cameras and (lost := len(frames) - len(cameras.tracked)):
         level = logging.WARNING if lost > len(frames) / 10 else logging.INFO
         log.log(level, "%s: %d of %d frames have no pose; geometry skips them.", path.name, lost, len(frames))
     return frames, cameras
+
+
+def scene_root(path: Path) -> Path:
+    """Nerfstudio's users name a scene by its transforms.json, though it is the whole folder."""
+    return path.parent if path.name == "transforms.json" else path
 
 
 def _read_file(path: Path) -> tuple[Source, Cameras | None]:
@@ -42,8 +48,6 @@ def _read_file(path: Path) -> tuple[Source, Cameras | None]:
         frames, cameras = _read_folder(Path(scratch.name), path)
         weakref.finalize(frames, scratch.cleanup)
         return frames, cameras
-    if path.name == "transforms.json":
-        return _read_folder(path.parent)
     if path.suffix.lower() == ".sens":
         return read_sens(path)
     if path.suffix.lower() in IMAGES:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_json, read_text
-from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Intrinsics
+from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Intrinsics, pose_matrices
 from spatioroute.scenes.frames import Stills
 from spatioroute.scenes.readers.folders import IMAGES, listing, number_in
 from spatioroute.scenes.readers.posed import Capture, numbers_in
@@ -249,11 +249,5 @@ def _nearest(times: Floats, others: Floats, rows: list[T], gap: float) -> list[T
 
 
 def _tum_pose(row: list[str], path: Path) -> Floats:
-    from scipy.spatial.transform import Rotation  # Slow to import, and only TUM needs it.
-
     numbers = numbers_in(path, " ".join(row))
-    if len(numbers) != 7 or not np.linalg.norm(numbers[3:]) > 0:
-        return _LOST
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = Rotation.from_quat(numbers[3:]).as_matrix(), numbers[:3]
-    return pose
+    return pose_matrices(numbers[None, :3], numbers[None, 3:])[0] if len(numbers) == 7 else _LOST

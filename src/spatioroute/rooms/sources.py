@@ -1,0 +1,64 @@
+"""Where a room's map comes from: a user's file, a scene that is mapped once, or a live scene's memory."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from spatioroute.mapping.detected import detected_map
+from spatioroute.mapping.objects import ObjectMap
+from spatioroute.mapping.reconstruction.cached import measurable
+from spatioroute.mapping.supplied import SuppliedMaps
+from spatioroute.models.roles import Models
+from spatioroute.scenes.live.moment import Moment
+from spatioroute.scenes.scene import Scene
+
+if TYPE_CHECKING:
+    from spatioroute.rooms.memory import Memory
+
+
+@dataclass(frozen=True)
+class Supplied:
+    maps: SuppliedMaps
+    name: str
+    scene: Scene | None
+
+    def map(self, wanted: set[str]) -> ObjectMap:
+        return self.maps.of(self.name)
+
+    def mapped_scene(self) -> Scene | None:
+        return self.scene
+
+    def found_on_request(self) -> set[str]:
+        return set()
+
+
+@dataclass(frozen=True)
+class Scanned:
+    scene: Scene
+    models: Models
+
+    def map(self, wanted: set[str]) -> ObjectMap:
+        return detected_map(self.mapped_scene(), self.models.detector, self.models.cache, wanted)
+
+    def mapped_scene(self) -> Scene:
+        return measurable(self.scene, self.models.cache)
+
+    def found_on_request(self) -> set[str]:
+        return self.models.cache.get(("found on request", self.scene.version), set)
+
+
+@dataclass(frozen=True)
+class Remembered:
+    memory: "Memory"
+    moment: Moment
+
+    def map(self, wanted: set[str]) -> ObjectMap:
+        return self.memory.map(self.moment, wanted)
+
+    def mapped_scene(self) -> Scene:
+        return self.memory.moment.keyframe_scene()
+
+    def found_on_request(self) -> set[str]:
+        return self.memory.found_on_request
+
+
+MapSource = Supplied | Scanned | Remembered
