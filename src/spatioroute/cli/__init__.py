@@ -1,5 +1,7 @@
 """The command line: parse, call, show. Heavy imports stay inside the commands, so that help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -10,6 +12,8 @@ from spatioroute.cli import ask, embed, evaluate, scenes, view
 from spatioroute.cli.console import warnings_shown
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import printable
+
+_ALLOCATIONS_A_COLLECTION = 50_000
 
 app = typer.Typer(
     help="Ask questions about a room from a video of it.",
@@ -37,6 +41,9 @@ for name, command in COMMANDS.items():
 
 
 def main() -> None:
+    # Importing torch makes a million lasting objects. Collecting among them, then and at exit, would take 3 seconds.
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    atexit.register(gc.freeze)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -1,8 +1,10 @@
 """Loads transformers models and processors."""
 
 import logging
+import os
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -53,7 +55,8 @@ def _read(kind: Any, folder: Path, options: dict[str, Any]) -> Any:
     config, file = AutoConfig.from_pretrained(folder), folder / "model.safetensors"
     if not file.exists() or config.dtype == options["dtype"] or not class_for(kind, config):
         return kind.from_pretrained(folder, **options)
-    with safe_open(file, "pt", backend="pread") as stored:
+    # Weights that other threads read would lie in their malloc arenas, which this one cannot reuse when it packs them.
+    with safe_open(file, "pt", backend="pread") as stored, mock.patch.dict(os.environ, HF_DEACTIVATE_ASYNC_LOAD="1"):
         slices = {key: stored.get_slice(key) for key in stored.keys()}  # noqa: SIM118
         model = class_for(kind, config).from_pretrained(None, config=config, state_dict=slices, **options)
     if (folder / "generation_config.json").exists():
