@@ -75,5 +75,6 @@ class Priors:
 
     def _alike(self, sides: Floats, rise: float) -> Floats:
         off = measures(sides, rise).astype(np.float32) - self._samples
-        alike = np.exp(-0.5 * ((off / np.where(off < 0, _IF_LESS, _IF_MORE)) ** 2).sum(axis=2)).mean(axis=1)
+        spreads = np.minimum(off, 0) ** 2 @ _IF_LESS**-2 + np.maximum(off, 0) ** 2 @ _IF_MORE**-2
+        alike = np.exp(-0.5 * spreads).mean(axis=1)
         return np.asarray(alike / _TYPICAL)

@@ -38,9 +38,12 @@ class Evidence:
         surfaces, central = Surfaces.of(view), {}
         self._find_floor(surfaces)
         self.clouds[row] = np.nan
-        for slot, (box, scores) in enumerate(_distinct(found)):
+        if not (distinct := _distinct(found)):
+            return {}
+        points = view.points()
+        for slot, (box, scores) in enumerate(distinct):
             self.boxes[row, slot], self.scores[row, slot] = box, scores
-            if sample := _sample(surfaces, box):
+            if sample := _sample(points, surfaces, box):
                 self.clouds[row, slot], central[slot] = sample
         return central
 
@@ -58,11 +61,12 @@ class Evidence:
 
     def _find_floor(self, surfaces: Surfaces) -> None:
         """The lowest level surface is only a table's top if many views show something well below it."""
-        if (level := surfaces.lowest_level()) is not None:
-            self._levels.append(level)
-            self._middles.append(surfaces.level_near(level))
-        if len(heights := surfaces.points[..., 2][np.isfinite(surfaces.points[..., 2])]):
-            self._lows.append(float(np.percentile(heights, 1)))
+        if surfaces.lowest_level:
+            start, middle = surfaces.lowest_level
+            self._levels.append(start)
+            self._middles.append(middle)
+        if surfaces.lowest_point is not None:
+            self._lows.append(surfaces.lowest_point)
         if self._levels:
             lowest = float(np.percentile(self._levels, _FLOOR_PERCENTILE))
             self.floor = lowest if np.percentile(self._lows, 25) > lowest - _BELOW_FLOOR else None
@@ -92,9 +96,9 @@ def _distinct(found: Detections) -> list[tuple[Floats, Floats]]:
     return kept
 
 
-def _sample(surfaces: Surfaces, box: Floats) -> tuple[Floats, Floats] | None:
+def _sample(points: Floats, surfaces: Surfaces, box: Floats) -> tuple[Floats, Floats] | None:
     window, own = surfaces.in_box(box)
-    points = surfaces.points[window]
+    points = points[window]
     read = np.isfinite(points[..., 0])
     rows, columns = np.nonzero(own & read if (own & read).sum() >= _OWN * read.sum() else read)
     if len(rows) < 4:

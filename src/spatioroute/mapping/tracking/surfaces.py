@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +17,26 @@ _OWN = 0.55  # The share of a surface that must lie in a box, for it to belong t
 _ROUGH = 0.1  # Metres by which the readings of one floor differ.
 _LEAST_LEVEL = 150  # Cells that a level surface must cover, to be taken for a floor.
 
+_known: "WeakKeyDictionary[View, Surfaces]" = WeakKeyDictionary()
+
 
 @dataclass(frozen=True)
 class Surfaces:
-    points: Floats  # (GRID, GRID, 3)
-    labels: NDArray[np.int32]  # 0 on edges, and on what is not flat.
+    labels: NDArray[np.int16]  # (GRID, GRID), with 0 on edges and on what is not flat.
     sizes: NDArray[np.intp]
-    level: Flags  # Facing up.
+    # The height at which the lowest large surface that faces up starts, and its middle height.
+    lowest_level: tuple[float, float] | None
+    lowest_point: float | None  # But for strays.
+
+    @staticmethod
+    def of(view: View) -> "Surfaces":
+        """Worked out once, since the search for each further name goes through every view again."""
+        if view not in _known:
+            _known[view] = Surfaces._found_in(view)
+        return _known[view]
 
     @classmethod
-    def of(cls, view: View) -> Self:
+    def _found_in(cls, view: View) -> Self:
         points = view.points()
         padded = np.pad(points, ((2, 2), (2, 2), (0, 0)), mode="edge")
         across, down = padded[2:-2, 4:] - padded[2:-2, :-4], padded[4:, 2:-2] - padded[:-4, 2:-2]
@@ -41,17 +52,9 @@ class Surfaces:
         labels, count = ndimage.label(level)
         upright = ndimage.label(smooth & (np.abs(normals[..., 2]) < _PLUMB))[0]
         labels = np.where(upright > 0, upright + count, labels)
-        return cls(points, labels, np.bincount(labels.ravel()), level)
-
-    def lowest_level(self) -> float | None:
-        """The height of the lowest large surface that faces up."""
-        heights = self.points[..., 2][self.level]
-        return float(np.sort(heights)[_LEAST_LEVEL // 2]) if len(heights) >= _LEAST_LEVEL else None
-
-    def level_near(self, height: float) -> float:
-        """The middle height of the level surface that starts there."""
-        heights = self.points[..., 2][self.level]
-        return float(np.median(heights[np.abs(heights - height) < _ROUGH]))
+        heights = points[..., 2][np.isfinite(points[..., 2])]
+        lowest_point = float(np.percentile(heights, 1)) if len(heights) else None
+        return cls(labels.astype(np.int16), np.bincount(labels.ravel()), _lowest(points[..., 2][level]), lowest_point)
 
     def in_box(self, box: Floats) -> tuple[tuple[slice, slice], Flags]:
         """A box's cells, and which of them are not on a surface that carries on outside it."""
@@ -62,3 +65,10 @@ class Surfaces:
         own = np.bincount(labels.ravel(), minlength=len(self.sizes)) >= _OWN * self.sizes
         own[0] = True
         return window, own[labels]
+
+
+def _lowest(heights: Floats) -> tuple[float, float] | None:
+    if len(heights) < _LEAST_LEVEL:
+        return None
+    start = float(np.sort(heights)[_LEAST_LEVEL // 2])
+    return start, float(np.median(heights[np.abs(heights - start) < _ROUGH]))
