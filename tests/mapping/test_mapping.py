@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -141,3 +142,20 @@ def test_any_name_given_to_find_is_looked_for(cli, tmp_path, monkeypatch):
     names = [found["name"] for found in json.loads((tmp_path / "objects.json").read_text())]
     assert asked >= {"dining table", "wall clock"} and "Looked for 'wall clock'" in run.err
     assert names.count("table") + names.count("dining table") == 1
+
+
+@pytest.mark.weights
+def test_many_new_names_at_once_are_each_looked_for_in_every_frame(monkeypatch):
+    detect, names = Detector.detect, [f"gadget {letter}" for letter in "abcdefghijklmnopqrtuvwxy"]
+    monkeypatch.setattr(
+        Detector,
+        "detect",
+        lambda self, *given: detect(self, *given[:2], ["sofa"] if given[2][0] in names else given[2]),
+    )
+    monkeypatch.setattr("spatioroute.mapping.detected.joined", lambda known, further: list(further))
+    room = SpatialAgent().rooms.get("demo")
+    room.map()
+    with ThreadPoolExecutor(len(names)) as pool:
+        maps = list(pool.map(lambda name: room.map(find=[name]), names))
+    (found,) = {tuple((found.min, found.max, found.frames) for found in own.objects) for own in maps}
+    assert found

@@ -29,11 +29,14 @@ def detected_map(scene: Scene, detector: Detector, cache: Cache, wanted: Iterabl
     extra = further_names(detector, wanted)
 
     def search(name: str | None) -> Arrays:
-        mapper = cache.get(("mapper", scene.version, detector.identity), partial(_mapped, scene, detector))
-        objects = list(mapper.objects(name).values())
-        factor = 1.0 if scene.measurable else by_furniture(list(mapper.objects().values()))
+        mapper = cache.get(("mapper", scene.version, detector.identity), partial(_mapped, scene, detector, name))
+        objects = mapper.search_once(name)
+        if name:
+            factor = from_array(stored(None)["record"])["factor"]
+        else:
+            factor = 1.0 if scene.measurable else by_furniture(objects)
         rows = [found.scaled(factor, estimated=not scene.measurable).model_dump() for found in objects]
-        record = to_array({"objects": rows, "notes": scene.notes})
+        record = to_array({"objects": rows, "notes": scene.notes, "factor": factor})
         return {"record": record} | ({} if name else mapper.plan(objects).scaled(factor).arrays())
 
     def stored(name: str | None) -> Arrays:
@@ -50,13 +53,13 @@ def detected_map(scene: Scene, detector: Detector, cache: Cache, wanted: Iterabl
     return cache.get(("map", scene.version, detector.identity, extra), build)
 
 
-def _mapped(scene: Scene, detector: Detector) -> "Mapper":
+def _mapped(scene: Scene, detector: Detector, first: str | None) -> "Mapper":
     from spatioroute.mapping.tracking.mapper import Mapper  # A cached map does not wait for SciPy to load.
 
     cameras = scene.cameras
     assert cameras is not None
     mapper = Mapper(detector)
-    mapper.add(scene, cameras, distinct_views(cameras))
-    if not len(mapper.tracker_of().evidence.views):
+    mapper.add(scene, cameras, distinct_views(cameras), first=first)
+    if not len(mapper.tracker_of(first).evidence.views):
         raise SpatioRouteError(f"The depth of {scene.name} is empty in the frames that mapping uses.")
     return mapper

@@ -1,5 +1,6 @@
 """Runs a detector and the tracker over a scene's keyframes, for a scan on disk and a live scene alike."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,6 +22,7 @@ from spatioroute.progress import Progress
 from spatioroute.scenes.cameras import Cameras, quarter_turns
 from spatioroute.scenes.frames import Source, content_id
 from spatioroute.scenes.scene import Scene
+from spatioroute.threads import holding
 
 _SIDE = 1024  # Pixels. Detectors shrink a frame to less.
 _READ_TOGETHER = 16
@@ -53,23 +55,29 @@ class Mapper:
         self._keyframes: list[Keyframe] = []
         self._usual = Describer(Tracker([canonical(name) for name in self._names]))
         self._further = LRUCache[str, Describer](_FURTHER_KEPT)
+        self._lock = threading.Lock()
 
     @property
     def nbytes(self) -> int:
         return len(self._keyframes) * 2**18
 
     def add(
-        self, scene: Scene, cameras: Cameras, indices: Sequence[int], on_departure: Departure | None = None
+        self,
+        scene: Scene,
+        cameras: Cameras,
+        indices: Sequence[int],
+        on_departure: Departure | None = None,
+        first: str | None = None,
     ) -> None:
+        """The search for `first`, or for the usual names, is made now. Others catch up when they are asked for."""
         progress = Progress("Finding objects", len(indices))
         for start in range(0, len(indices), _READ_TOGETHER):
             read = list(_keyframes(scene, cameras, indices[start : start + _READ_TOGETHER]))
             self._detector.prepare({keyframe.content: picture for keyframe, picture in read})
             for keyframe, picture in read:
-                self._track(None, replace(keyframe, picture=picture.copy), on_departure)
-                for name in (
-                    [name for name, search in self._further.items() if search.objects()] if on_departure else ()
-                ):
+                self._track(first, replace(keyframe, picture=picture.copy), on_departure)
+                watched = [name for name, search in self._further.items() if on_departure and search.objects()]
+                for name in watched:
                     self._catch_up(name)
                     self._track(name, keyframe, on_departure)
                 self._keyframes.append(keyframe)
@@ -79,11 +87,18 @@ class Mapper:
         """By the serial of each one's track: those of the usual names, or of one further name."""
         return self._catch_up(name).objects()
 
+    def search_once(self, name: str | None) -> list[Object]:
+        """For a scene that does not change, whose questions come on many threads. A further search is not kept."""
+        with holding(self._lock):
+            found = list(self.objects(name).values())
+            self._further.clear()
+            return found
+
     def tracker_of(self, name: str | None = None) -> Tracker:
         return self._search(name).tracker
 
     def plan(self, objects: Sequence[Object]) -> FloorPlan:
-        evidence = self._usual.tracker.evidence
+        evidence = self._catch_up(None).tracker.evidence
         return scanned_plan(evidence.views, evidence.floor, objects)
 
     def _search(self, name: str | None) -> Describer:
