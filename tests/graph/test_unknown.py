@@ -109,3 +109,10 @@ def test_a_pipe_may_hold_follow_ups(cli, room):
     lines = "Which way is the door?\nand the sofa?\nHow far is it?\nHow many chairs are there?\n"
     run = cli("ask", "--scene", "room", "--objects", room, "--pose", "0,0,0", stdin=lines)
     assert run.out.splitlines() == ["right", "left", "2.2 m", "three"]
+
+
+def test_a_distance_is_to_the_one_that_is_described():
+    flat = [box("sink", 1, 0), box("toilet", 1, 1), box("sink", 7, 0), box("stove", 7, 1), box("refrigerator", 7, 2)]
+    assert ask("How far is the sink in the kitchen?", pose=(0, 0, 0), objects=flat).answer == "6.7 m"
+    stools = [box("table", 0, 0), box("stool", 1, 0), box("stool", 5, 0)]
+    assert ask("How far is the table from the stool I am sitting on?", pose=(5, 0, 0), objects=stools).answer == "4.4 m"

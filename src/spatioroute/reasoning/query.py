@@ -1,6 +1,6 @@
 """What can be asked of a map, and what can be said of where the asker stands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from typing import Literal
 
@@ -84,6 +84,11 @@ class Thing:
     def singled_out(self) -> bool:
         """Whether its place, its size or its number tells it from others of its name."""
         return bool(self.way or self.relation or self.occupied or self.bulk or self.number or self.order is not None)
+
+    @property
+    def described(self) -> bool:
+        """Whether anything but its name, that a map can check, narrows down which objects it means."""
+        return replace(self, words="", definite=True, unchecked=False) != Thing(self.names)
 
     def parts(self) -> list["Thing"]:
         """Itself, and every thing nested in it."""

@@ -1,7 +1,7 @@
 """Which objects a description means, from each of the poses where the asker may stand."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -186,10 +186,9 @@ class Viewpoint:
     def _anchors(self, thing: Thing) -> tuple[list[int], Floats]:
         """Where nothing singles one out, any object of its name will do: "the mug on the table"."""
         chosen, chances = self.meant(thing)
-        singled = replace(thing, words="", definite=True, unchecked=False) != Thing(thing.names)
         chances = chances / chances.max(axis=1, keepdims=True)
         kept = np.argsort(-self.mean(chances), kind="stable")[:_MOST_ANCHORS]
-        return [chosen[n] for n in kept], chances[:, kept] ** (2 if singled else 0.1)
+        return [chosen[n] for n in kept], chances[:, kept] ** (2 if thing.described else 0.1)
 
 
 def reach_of(way: Way) -> float:

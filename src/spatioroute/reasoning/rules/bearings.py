@@ -139,7 +139,7 @@ def reach(view: Viewpoint, query: Query) -> Verdict:
 
 def _any_of(view: Viewpoint, thing: Thing) -> tuple[list[int], Floats]:
     """For "can I see a chair", any chair will do. "The chair on my left" is one chair."""
-    if replace(thing, words="", definite=True) == Thing(thing.names):
+    if not (thing.described or thing.unchecked):
         chosen, odds = view.candidates(thing)
         return chosen, np.tile(odds * view.room.chances[chosen] / view.room.chances[chosen].max(), (COUNT, 1))
     chosen, meant = view.meant(thing)

@@ -151,7 +151,7 @@ def _gaps(view: Viewpoint, thing: Thing, origin: Thing | None) -> tuple[list[int
 def _likely(view: Viewpoint, thing: Thing) -> tuple[list[int], Floats]:
     """Whether each object could be meant. A bare name means any that is really there."""
     chosen, meant = view.meant(thing)
-    if not (thing.way or thing.relation or thing.bulk or thing.color or thing.order is not None):
+    if not thing.described:
         meant = np.broadcast_to(view.room.chances[chosen], meant.shape)
     return chosen, meant >= meant.max(axis=1, keepdims=True) / 2
 
