@@ -116,3 +116,17 @@ def test_a_distance_is_to_the_one_that_is_described():
     assert ask("How far is the sink in the kitchen?", pose=(0, 0, 0), objects=flat).answer == "6.7 m"
     stools = [box("table", 0, 0), box("stool", 1, 0), box("stool", 5, 0)]
     assert ask("How far is the table from the stool I am sitting on?", pose=(5, 0, 0), objects=stools).answer == "4.4 m"
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Is the table less than 2 feet 8 inches tall?",
+        "Is the sofa less than 2,5 meters away?",
+        "Which way is the sofa? " + "I really would like to know this. " * 20,
+    ],
+    ids=["two units", "a decimal comma", "too long"],
+)
+def test_what_is_read_only_in_part_is_not_answered(question):
+    said = SpatialAgent(model=FakeModel()).invoke({"scene": "demo", "question": question, "pose": (0, 0, 0)})
+    assert (said.answer, said.reason) == ("unknown", "not_understood")

@@ -85,6 +85,8 @@ def _range(query: Query, parts: Parts) -> tuple[float, float] | None:
         return 2, float("inf")
     if not numbers or parts.says("how many"):
         return None
+    if len(numbers) > 1 or len(set(parts.tagged(UNIT))) > 1:  # "2 feet 8 inches", or "2,5 metres".
+        raise NotUnderstoodError
     counted = query.kind == Kind.COUNT
     value, step = (numbers[0], 1) if counted else (numbers[0] * METRES_IN[query.unit], 0)
     bounds = {

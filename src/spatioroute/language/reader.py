@@ -32,7 +32,6 @@ NOT_MEASURED = ("looks", "other_bearings")
 @dataclass(frozen=True)
 class Reading:
     queries: tuple[Query, ...] = ()
-    chance: float = 0  # That the first is of the right kind.
     loose: bool = False  # Some of its words were passed over, so the queries are only a guess at it.
     spatial: bool = False  # It is about bearings or metres, whether or not it was understood.
     supposition: tuple[Token, ...] = ()  # Where the question itself puts the asker.
@@ -63,8 +62,8 @@ def read_thing(text: str) -> Thing | None:
 
 @lru_cache(maxsize=256)
 def _read(text: str, earlier: Query | None) -> Reading:
-    if len(text) > LONGEST:
-        return Reading()
+    if len(text) > LONGEST:  # Its ends still tell whether a VLM could only guess at it.
+        return Reading(loose=True, spatial=any(_read(end, None).spatial for end in (text[:LONGEST], text[-LONGEST:])))
     message = message_of(tokens_of(text, plain_words()))
     readings: list[Reading] = []
     for question in message.questions[:_MOST_QUESTIONS]:
@@ -90,7 +89,7 @@ def _as_written(query: Query, text: str) -> tuple[tuple[str, Way], ...]:
 def _read_one(tokens: list[Token], message: Message, earlier: Query | None) -> Reading:
     phrases = phrases_of(tokens)
     if all(phrase.text in ("and", "now", "then", "what", "about") for phrase in phrases):  # "And if I turn around?"
-        return Reading((earlier,), 1, spatial=earlier.spatial) if earlier else Reading()
+        return Reading((earlier,), spatial=earlier.spatial) if earlier else Reading()
     use = use_in([*tokens, *message.talk])
     said = frozenset([*tokens, *message.talk][place].text for place in use.places) if use else frozenset[str]()
     purpose = Thing(use.names, definite=False, words=use.names[0]) if use else None
@@ -112,7 +111,7 @@ def _read_one(tokens: list[Token], message: Message, earlier: Query | None) -> R
     several = query.kind in _SEEKING and len(query.things) > 1
     queries = tuple(replace(query, things=(thing,)) for thing in query.things) if several else (query,)
     focus = query.things[0] if query.kind in (Kind.COLOR, Kind.SHAPE) else None
-    return Reading(queries, intent.chance, loose, query.spatial and intent.chance >= _SURE, focus=focus)
+    return Reading(queries, loose, query.spatial and intent.chance >= _SURE, focus=focus)
 
 
 def _focus(parts: Parts) -> Thing | None:
