@@ -130,3 +130,21 @@ def test_a_distance_is_to_the_one_that_is_described():
 def test_what_is_read_only_in_part_is_not_answered(question):
     said = SpatialAgent(model=FakeModel()).invoke({"scene": "demo", "question": question, "pose": (0, 0, 0)})
     assert (said.answer, said.reason) == ("unknown", "not_understood")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Is the sofa more than 1 meter long?", "yes"),
+        ("Is the sofa less than 1 meter long?", "no"),
+        ("Is the sofa more than 2 meters long?", "unknown"),
+        ("Is the sofa less than 2 meters long?", "unknown"),
+        ("Is the sofa longer than the table?", "yes"),
+        ("Is the sofa longer than the bed?", "unknown"),
+        ("Will the sofa go through the door?", "unknown"),
+    ],
+)
+def test_a_size_that_is_only_a_lower_bound_settles_only_what_a_larger_one_would(question, answer):
+    sofa = box("sofa", 0, 3, 1.5, high=0.6) | {"partial": True, "frames": [0], "size": [1.5, 0.7, 0.6]}
+    room = [sofa, box("table", 0, 0, 1), box("bed", 4, 0, 1.9), box("door", 0, -3, 1, high=2)]
+    assert ask(question, objects=room).answer == answer

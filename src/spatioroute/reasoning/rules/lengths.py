@@ -14,6 +14,7 @@ from spatioroute.reasoning.rules.verdict import (
     name_of,
     offset_of,
     pose_for,
+    seen_in_part,
     sentence,
     the,
     yes_or_no,
@@ -25,6 +26,7 @@ from spatioroute.scenes.cameras import Floats
 _LEEWAY, _SHARE = 0.4, 0.25  # Metres, or a share of the distance, within which two distances are one answer.
 _SCANNED = 0.05  # Metres to which a side from a scan is rounded.
 _SAME_SIZE = 0.15  # The share within which two objects of one name are the same size.
+_UNSEEN = 1.5  # In a comparison, what was seen in part may be this many times as large.
 _NARROW_WIDTH = ("bed", "table", "desk", "rug", "bathtub")  # The width of a door or a sofa is its longer side.
 _BED_SIZES = {"twin": 1.35, "double": 1.5, "queen": 1.95, "king": np.inf}  # The widest of each, with its bedding.
 _ADJECTIVES = {
@@ -93,6 +95,11 @@ def size(view: Viewpoint, query: Query) -> Verdict:
     if query.extent == "class":
         answer = next(name for name, widest in _BED_SIZES.items() if sides[which, 1] < widest)
         said = f"{said}: {answer} size"
+    # Its true size may be anything above what was seen.
+    least, most = query.between or (0, np.inf)
+    may_flip = sides[which, 0] < least or sides[which, 0] <= most < np.inf
+    if found.partial and (may_flip or (query.extent == "class" and answer != "king")):
+        raise seen_in_part(room, chosen[which])
     verdict = Verdict(answer, float(alike[which]), said, [chosen[which]], pose_for(view))
     return _measured(view, query, meant @ sides[:, 0], verdict)
 
@@ -115,6 +122,12 @@ def compare(view: Viewpoint, query: Query) -> Verdict:
     votes = softmax(ranked if query.most else -ranked)
     totals = view.mean(votes)
     best, adjective = int(totals.argmax()), _COMPARATIVES[query.scale][query.most]
+    if query.scale != "distance":
+        for other in set(range(len(objects))) - {best}:
+            smaller, larger = (other, best) if query.most else (best, other)
+            close = _UNSEEN * view.mean(values[:, smaller]) > view.mean(values[:, larger])
+            if close and room.objects[objects[smaller]].partial:
+                raise seen_in_part(room, objects[smaller])
     amounts = [length(float(value), digits=1 if query.scale == "distance" else 2) for value in view.mean(values)]
     said = f"{the(room, objects[best], query.things[best])} {adjective}"
     said += "" if query.scale == "volume" else f": {amounts.pop(best)} against {' and '.join(amounts)}"

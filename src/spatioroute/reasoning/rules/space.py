@@ -8,7 +8,7 @@ from spatioroute.mapping.floor.plan import Cell
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.mapping.priors import Priors
 from spatioroute.reasoning.query import METRES_IN, Query, Thing
-from spatioroute.reasoning.rules.verdict import Verdict, length, name_of, pose_for, sentence
+from spatioroute.reasoning.rules.verdict import Verdict, length, name_of, pose_for, seen_in_part, sentence
 from spatioroute.reasoning.rules.ways import floor_of
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 from spatioroute.scenes.cameras import Floats
@@ -75,6 +75,8 @@ def fit(view: Viewpoint, query: Query) -> Verdict:
     else:
         spare, where = _spare_floor(view, sides, own, anchors, by_wall=len(places) > len(anchors))
     chance, verb = float(sigmoid(spare / error)), "go through" if query.through else "fit in" if anchors[1:] else "fit"
+    if chance > 0.5 and own and room.objects[own[0]].partial:
+        raise seen_in_part(room, own[0])
     said = f"Yes, {what} would {verb} {where}" if chance > 0.5 else f"No, {what} would not {verb} {where}"
     return Verdict(
         "yes" if chance > 0.5 else "no", max(chance, 1 - chance), sentence(said), [*own, *anchors], pose_for(view)

@@ -10,7 +10,7 @@ from spatioroute.mapping.names import unnumbered
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.placing import wrap
 from spatioroute.reasoning.query import METRES_IN, Thing, Unit
-from spatioroute.reasoning.viewpoint import Viewpoint
+from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 from spatioroute.scenes.cameras import Floats
 from spatioroute.scenes.poses import Pose
 
@@ -56,6 +56,10 @@ def name_of(room: ObjectMap, number: int, thing: Thing | None = None) -> str:
 def the(room: ObjectMap, number: int, thing: Thing | None = None) -> str:
     name = name_of(room, number, thing)
     return f"the {name} {'are' if name.endswith('s') and not name.endswith('ss') else 'is'}"
+
+
+def seen_in_part(room: ObjectMap, number: int) -> Unmeasurable:
+    return Unmeasurable("ambiguous", f"I have seen only part of the {name_of(room, number)}, so I cannot tell.")
 
 
 def offset_of(room: ObjectMap, number: int, pose: Pose) -> tuple[float, float]:
