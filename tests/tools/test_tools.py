@@ -234,3 +234,17 @@ def test_the_mcp_server_ends_with_its_stdin_though_a_call_hangs(data):
                 assert process.wait(30) == 0
             finally:
                 released.set()
+
+
+def test_a_name_counts_its_kinds_even_where_it_is_also_a_label(tmp_path):
+    room = [box("chair", 0, 0), box("office chair", 2, 0), box("office chair", 4, 0)]
+    (tmp_path / "map.json").write_text(json.dumps({"demo": room}))
+    tools = {tool.name: tool for tool in scene_tools(SpatialAgent(objects=tmp_path / "map.json"))}
+    assert [call(tools, "count_objects", name=name).content for name in ("chair", "chair 1")] == ["3", "1"]
+
+
+def test_a_tool_does_not_place_an_asker_whose_moves_it_cannot_follow(tools):
+    still = "I am by the table, facing the TV."
+    assert "left" in call(tools, "locate_object", pose=None, situation=still).content
+    moved = call(tools, "locate_object", pose=None, situation=f"{still} I take three steps to the left.")
+    assert moved.status == "error" and "Give a pose" in moved.content

@@ -19,7 +19,7 @@ from spatioroute.scenes.poses import Pose
 SURE = 0.5  # The confidence from which the map's answer counts as measured.
 _DECIDED = 0.6  # The share of the asker's poses that must agree too: of two choices, one always has half.
 _FITTING = 0.3  # Below this, what the question describes is not on the map.
-_DOUBT = 0.6  # Above this share of a situation unused, the asker is not placed.
+DOUBT = 0.6  # Above this share of a situation unused, the asker is not placed.
 # In a guess, the confidence below which the VLM is more often right than the map: with frames, and without.
 _VLM_SEEING, _VLM_BLIND = 0.3, 0.1
 _LOOKS = (Kind.COLOR, Kind.SHAPE)
@@ -135,7 +135,7 @@ def _attempt(room: ObjectMap, query: Query, asker: Stance | Pose | None, loose: 
 
 
 def _judged(solution: Solution) -> _Attempt:
-    if solution.doubt > _DOUBT:
+    if solution.doubt > DOUBT:
         return _Attempt(solution, "no_position", "I cannot place you from that. Tell me what you stand by and face.")
     if solution.fitting < _FITTING:
         return _Attempt(solution, "not_found", "I have seen nothing that surely fits that.")

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.graph.measuring import SURE
+from spatioroute.graph.measuring import DOUBT, SURE
 from spatioroute.graph.state import Answer, Failure
 from spatioroute.language.reader import read_thing
 from spatioroute.language.situation import read_situation
@@ -185,7 +185,9 @@ class Toolbox:
 def _meant(room: ObjectMap, name: str, thing: Thing | None, pose: Pose | None) -> list[int]:
     found = room.labelled(name)
     try:
-        found = found or (find(room, thing, pose) if thing else room.named(name))
+        # The only plain chair has the label "chair", but that name takes in office chairs too.
+        if all(room.labels[number] == room.objects[number].name == name.lower() for number in found):
+            found = list(dict.fromkeys([*found, *(find(room, thing, pose) if thing else room.named(name))]))
     except Unmeasurable as error:
         if error.reason != "not_found":
             raise SpatioRouteError(f"{name!r} depends on where the asker is. Use locate_object.") from error
@@ -198,7 +200,8 @@ def _meant(room: ObjectMap, name: str, thing: Thing | None, pose: Pose | None) -
 
 
 def _placed(room: ObjectMap, stance: Stance) -> Pose:
-    if (poses := place(room, stance)) and poses.oriented and (likeliest := poses.likeliest())[1] >= SURE:
+    poses = place(room, stance)
+    if poses and poses.oriented and poses.doubt <= DOUBT and (likeliest := poses.likeliest())[1] >= SURE:
         return likeliest[0]
     raise SpatioRouteError(
         "Give a pose, or a situation that names what the asker stands by and faces (see list_objects)."
