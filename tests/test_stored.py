@@ -33,5 +33,5 @@ def test_a_live_scene_of_format_1():
     live = LiveScene.load(STORED / "live-1")
     now = live.moment()
     assert (live.name, [shot.time for shot in now.shots], len(now.keyframes)) == ("hall", [10, 11, 12, 13], 3)
-    assert now.corrections == ("nickname sofa 1 as my seat",) and live.snapshot().measurable
+    assert now.corrections == ("nickname sofa 1 as my seat",) and live.moment().scene.measurable
     assert Ledger.model_validate(live.ledger).entries["sofa 1"].found.last_seen == 13

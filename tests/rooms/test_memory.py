@@ -11,6 +11,7 @@ from spatioroute import LiveScene, Scene, SpatialAgent, SpatioRouteError
 from spatioroute.models.vision.detection import Network
 from spatioroute.scenes.library import DEMO
 from spatioroute.scenes.live import log
+from spatioroute.scenes.poses import FORWARD_CAMERA
 from tests.helpers import DATA, FakeModel, needs_data, solid
 
 K = [[520, 0, 320], [0, 520, 240], [0, 0, 1]]
@@ -182,3 +183,16 @@ def test_questions_during_add_see_whole_states():
         answers = agent.batch([{"scene": live, "question": "How far is the sofa?"}] * 2)
         assert [answer.source for answer in answers] == ["geometry"] * 2
     assert agent.invoke({"scene": live, "question": "How many chairs are there?"}).answer == "three"
+
+
+OTHER_AXES = [np.diag([1.0, -1, -1, 1]), np.linalg.inv(FORWARD_CAMERA)]
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("axes", OTHER_AXES, ids=["opengl", "body"])
+def test_a_heading_that_is_set_does_not_take_the_axes_of_the_frames(axes, tmp_path):
+    agent, live = SpatialAgent(), fed([(image, depth, pose @ axes) for image, depth, pose in FRAMES[:8]])
+    for pose in ((1, 1, 90), ((1, 1, 0), (0, 0, 0.5**0.5, 0.5**0.5))):
+        live.set_pose(pose)
+        live.save(tmp_path)
+        assert np.allclose([agent.rooms.get(own).map().here for own in (live, LiveScene.load(tmp_path))], (1, 1, 90))

@@ -124,6 +124,8 @@ class Memory:
             return mapper.plan(objects)
 
     def _here(self) -> Pose | None:
+        if self.moment.stood:
+            return self.moment.stood
         if (here := self.moment.here) is None or not np.isfinite(here).all():
             return None
         stated = self.moment.keyframe_scene(1).stated

@@ -33,10 +33,21 @@ def is_matrix(given: Any) -> bool:
     return _numbers(given).ndim == 2
 
 
+def on_floor_as_given(given: Any, up: Sequence[float]) -> Pose | None:
+    """x, y and heading, or a body's position and quaternion. Unlike a matrix, these leave no doubt of their axes."""
+    numbers, matrix = _numbers(given), matrix_of(given)
+    plain = numbers.shape == (3,) or (numbers.shape == (7,) and tuple(up) == Z_UP)
+    return parse_pose(given) if plain and _is_a_body(matrix, Z_UP) else None
+
+
 def camera_of(matrix: Floats, up: Sequence[float] = Z_UP) -> Floats:
     """A body's pose, as that of a camera which looks ahead from it. A camera's stays as it is."""
+    return np.asarray(matrix @ FORWARD_CAMERA) if _is_a_body(matrix, up) else matrix
+
+
+def _is_a_body(matrix: Floats, up: Sequence[float]) -> bool:
     _, sideways, upward = np.asarray(up) @ matrix[:3, :3] / np.linalg.norm(up)
-    return np.asarray(matrix @ FORWARD_CAMERA) if upward > _UPRIGHT and abs(sideways) < _LEVEL else matrix
+    return bool(upward > _UPRIGHT and abs(sideways) < _LEVEL)
 
 
 def on_floor(camera: Floats) -> Pose:

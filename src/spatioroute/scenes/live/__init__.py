@@ -21,7 +21,7 @@ from spatioroute.scenes.live import stored
 from spatioroute.scenes.live.log import Log
 from spatioroute.scenes.live.moment import Moment
 from spatioroute.scenes.live.shots import Shot
-from spatioroute.scenes.poses import camera_of, is_matrix, matrix_of
+from spatioroute.scenes.poses import camera_of, is_matrix, matrix_of, on_floor_as_given
 from spatioroute.scenes.scene import Scene
 
 _LOST = np.full((4, 4), np.nan)
@@ -79,10 +79,10 @@ class LiveScene:
                 del self._shots[self._most_redundant()]
             if lens and shot.can_be_mapped:
                 self._log.add(shot, lens)
-            here = shot.pose if shot is self._shots[-1] else self._now.here
+            asker = {"here": shot.pose, "stood": None} if shot is self._shots[-1] else {}
             keyframes, until = tuple(self._log.shots), dict(self._log.until)
             self._change(
-                shots=tuple(self._shots), keyframes=keyframes, until=until, lens=lens or self._now.lens, here=here
+                shots=tuple(self._shots), keyframes=keyframes, until=until, lens=lens or self._now.lens, **asker
             )
 
     def set_intrinsics(self, intrinsics: ArrayLike) -> None:
@@ -94,8 +94,9 @@ class LiveScene:
     def set_pose(self, pose: Any) -> None:
         """Where the asker is, until the next frame. None says that it is lost."""
         camera = self._camera(pose)
+        stood = None if pose is None or self._now.mount is not None else on_floor_as_given(pose, self._now.up)
         with self._lock:
-            self._change(here=camera)
+            self._change(here=camera, stood=stood)
 
     def correct(self, line: str) -> None:
         """Keeps a line of corrections. `Room.correct` checks it against the map first."""
@@ -105,12 +106,6 @@ class LiveScene:
     def moment(self) -> Moment:
         """All of it as it is now, which no later call changes."""
         return self._now
-
-    def snapshot(self) -> Scene:
-        """The frames kept so far, as a scene that no longer changes."""
-        if (scene := self._now.scene) is None:
-            raise SpatioRouteError("A scene needs at least one frame.")
-        return scene
 
     def save(self, folder: str | Path) -> None:
         """Replaces the folder's earlier save in one step, so that a kill leaves the old one or the new."""

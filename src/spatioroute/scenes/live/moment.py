@@ -6,6 +6,7 @@ from functools import cached_property
 
 from spatioroute.scenes.cameras import Floats, Intrinsics
 from spatioroute.scenes.live.shots import Shot, scene_of
+from spatioroute.scenes.poses import Pose
 from spatioroute.scenes.scene import Scene
 
 
@@ -22,6 +23,7 @@ class Moment:
     keyframes: tuple[Shot, ...] = ()  # For the map.
     until: Mapping[int, float] = field(default_factory=dict)  # When each keyframe's view was last seen unchanged.
     here: Floats | None = None  # The newest camera, with NaN if its pose is lost.
+    stood: Pose | None = None  # Where the asker was since said to be, if that was given in the frame of the map.
     corrections: tuple[str, ...] = ()
 
     @cached_property

@@ -22,7 +22,7 @@ def write(folder: Path, now: Moment, outdated: list[int], ledger: dict[str, Any]
     shots = {shot.number: shot for shot in (*now.shots, *now.keyframes)}
     record = {
         "format": FORMAT,
-        **{key: getattr(now, key) for key in ("name", "up", "capacity", "revision", "corrections")},
+        **{key: getattr(now, key) for key in ("name", "up", "capacity", "revision", "corrections", "stood")},
         "times": {number: shot.time for number, shot in shots.items()},
         "shots": [shot.number for shot in now.shots],
         "keyframes": [[shot.number, now.until[shot.number]] for shot in now.keyframes],
@@ -64,6 +64,7 @@ def read(folder: Path) -> tuple[Moment, list[int], dict[str, Any]]:
             keyframes=tuple(shots[number] for number, _ in record["keyframes"]),
             until=dict(record["keyframes"]),
             here=arrays.get("here"),
+            stood=tuple(record["stood"]) if record.get("stood") else None,
             corrections=tuple(record["corrections"]),
         )
         return now, record["outdated"], record["ledger"]
