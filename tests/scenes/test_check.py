@@ -95,3 +95,16 @@ def test_the_table_is_as_tall_in_any_world_frame(angles, shift):
     motion[:3, :3], motion[:3, 3] = Rotation.from_euler("xyz", angles, degrees=True).as_matrix(), shift
     answer = SpatialAgent().invoke({"scene": scene(poses=motion @ POSES), "question": "How tall is the table?"})
     assert answer.source == "geometry" and float(answer.answer.split()[0]) == pytest.approx(0.74, abs=0.05)
+
+
+def test_other_camera_axes_do_not_turn_the_frames_that_are_shown():
+    flipped = scene(poses=POSES @ OPENGL, up=(0, 0, 1))
+    assert flipped.shown(flipped.read([0])) == flipped.read([0])
+
+
+@pytest.mark.weights
+def test_looks_are_answered_in_a_scan_that_cannot_be_measured():
+    agent, shuffled = SpatialAgent(model=FakeModel()), scene(poses=np.random.default_rng(0).permutation(POSES))
+    with pytest.raises(SpatioRouteError, match="cannot be measured"):
+        agent.invoke({"scene": shuffled, "question": "How many chairs are there?"})
+    assert agent.invoke({"scene": shuffled, "question": "What color is the chair next to the table?"}).source == "vlm"

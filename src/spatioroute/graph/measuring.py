@@ -14,6 +14,7 @@ from spatioroute.reasoning.rules.history import NO_PAST
 from spatioroute.reasoning.solve import Solution, best_guess, evidence_of, facing, pick, solve
 from spatioroute.reasoning.viewpoint import Reason, Unmeasurable
 from spatioroute.rooms.room import Room
+from spatioroute.scenes.check import ScanError
 from spatioroute.scenes.poses import Pose
 
 SURE = 0.5  # The confidence from which the map's answer counts as measured.
@@ -105,7 +106,10 @@ def _in_focus(room: Room, asked: Asked, reading: Reading) -> Finding:
         return Finding(frames=list(room.newest().frames))
     if not (reading.focus and reading.focus.singled_out and room.can_measure) or room.needs_reconstruction:
         return {}
-    mapped, asker = _on_map(room, asked, reading, reading.focus.parts())
+    try:
+        mapped, asker = _on_map(room, asked, reading, reading.focus.parts())
+    except ScanError:
+        return {}
     if (picked := pick(mapped, reading.focus, asker)) is None:
         return {}
     number, pose = picked

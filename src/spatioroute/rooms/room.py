@@ -135,9 +135,8 @@ class Room:
 
     def newest(self) -> Keyframes:
         assert self.scene is not None
-        return Keyframes(
-            {index: Frame.of(image) for index, image in self.scene.read([len(self.scene) - 1], SIDE).items()}
-        )
+        images = self.scene.shown(self.scene.read([len(self.scene) - 1], SIDE))
+        return Keyframes({index: Frame.of(image) for index, image in images.items()})
 
     def _choose(self, scene: Scene, how: Selection) -> Keyframes:
         log.info("Reading %s", scene.name)

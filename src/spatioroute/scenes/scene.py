@@ -1,5 +1,6 @@
 """A room's frames, with camera poses and depth where they exist."""
 
+import contextlib
 import copy
 import threading
 import uuid
@@ -16,7 +17,7 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
 from spatioroute.scenes import library
 from spatioroute.scenes.cameras import Cameras, Intrinsics, checked_poses, quarter_turns, to_metres
-from spatioroute.scenes.check import check_scan
+from spatioroute.scenes.check import ScanError, check_scan
 from spatioroute.scenes.frames import FramesLostError, Source, Stills
 from spatioroute.scenes.readers import read_path
 
@@ -112,10 +113,19 @@ class Scene:
 
     def upright(self, index: int, image: Image.Image) -> Image.Image:
         """A frame, or a crop of it, as it was seen. Phones store theirs sideways, which only the poses show."""
-        cameras = self.stated if self.stated and self.stated.up is not None else None
-        if cameras is None or cameras.up is None or index not in cameras.tracked:
+        stated = self.stated
+        if not (stated and stated.up is not None and index in stated.tracked):
             return image
-        return image.rotate(90 * quarter_turns(cameras.poses[index], cameras.up), expand=True)
+        if not quarter_turns(stated.poses[index], stated.up):  # Most frames need not wait for the check.
+            return image
+        with contextlib.suppress(ScanError):  # Other camera axes look like a turn, until the check has found them.
+            if cameras := self.cameras:
+                return image.rotate(90 * quarter_turns(cameras.poses[index]), expand=True)
+        return image
+
+    def shown(self, images: dict[int, Image.Image]) -> dict[int, Image.Image]:
+        """Frames that were read, as a person or a model should see them."""
+        return {index: self.upright(index, image) for index, image in images.items()}
 
     def sample(self, count: int, side: int | None = None) -> dict[int, Image.Image]:
         """Up to `count` distinct frames, evenly spread in time, by index."""

@@ -113,16 +113,11 @@ class Toolbox:
         index, source = room.objects[seen[0]].frames[0], self._room(scene).mapped_scene
         if source is None or not 0 <= index < len(source):
             raise SpatioRouteError(f"The map names frame {index}, which the scene lacks. Use ask_scene.")
-        ((index, image),) = source.choose(lambda: [index], SIDE).items()
-        text, record = (
-            self._ask([{"scene": Scene([source.upright(index, image)]), "question": question}])
-            if question.strip()
-            else ("", {})
-        )
+        ((index, image),) = source.shown(source.choose(lambda: [index], SIDE)).items()
+        text, record = self._ask([{"scene": Scene([image]), "question": question}]) if question.strip() else ("", {})
         picture = {"frame": index, "image": {"base64": Frame.of(image).jpeg, "mime_type": "image/jpeg"}}
-        return f"Frame {index} shows {room.labels[seen[0]]} best. {text}".strip(), records(
-            room, seen[:1]
-        ) | picture | record
+        text = f"Frame {index} shows {room.labels[seen[0]]} best. {text}"
+        return text.strip(), records(room, seen[:1]) | picture | record
 
     def find_objects(self, scene: SceneName, description: Described, pose: MaybePose = None) -> Reply:
         """Find the objects that fit a description, with their ids and their positions in metres."""

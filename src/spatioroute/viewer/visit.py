@@ -51,7 +51,10 @@ class Visit:
 
     def scene(self) -> dict[str, Any]:
         source = self._room().scene
-        return {"name": self._name, "frames": _pictures(source.sample(_SHOWN_FRAMES, SIDE)) if source else []}
+        return {
+            "name": self._name,
+            "frames": _pictures(source.shown(source.sample(_SHOWN_FRAMES, SIDE))) if source else [],
+        }
 
     def map(self) -> dict[str, Any]:
         room = self._room().whole_map()
@@ -77,12 +80,10 @@ class Visit:
         room = self._room()
         answer = self._agent.invoke({"scene": room, **given.model_dump()})
         meant = [Object(**found) for found in answer.objects]
-        if answer.source == "vlm" and answer.frames and room.scene:
-            images = (
-                self._views(room, meant[0], 1) if meant and meant[0].frames else room.scene.read(answer.frames, SIDE)
-            )
-        else:
-            images = {}
+        images = {}
+        if answer.source == "vlm" and answer.frames and (scene := room.scene):
+            close = meant and meant[0].frames
+            images = self._views(room, meant[0], 1) if close else scene.shown(scene.read(answer.frames, SIDE))
         outlines = [drawn(found, found.name) for found in meant]
         return answer.model_dump(mode="json", exclude={"prompt"}) | {"objects": outlines, "pictures": _pictures(images)}
 

@@ -112,9 +112,9 @@ class _Pictures:
             wanted, images = sorted(self._wanted[album]), {}
             with contextlib.suppress(SpatioRouteError, IndexError):
                 scene = Scene(find(name, Path(folder) if folder else None))
-                images = scene.read(wanted, side) if len(wanted) <= room else {}
+                images = scene.shown(scene.read(wanted, side)) if len(wanted) <= room else {}
             for index, image in images.items():
-                scene.upright(index, image).save(jpeg := io.BytesIO(), "JPEG", quality=75)
+                image.save(jpeg := io.BytesIO(), "JPEG", quality=75)
                 yield f"frame-{album}-{index}", base64.b64encode(jpeg.getvalue()).decode()
             room, lacking = room - len(images), lacking + (not images)
         if lacking:

@@ -49,8 +49,7 @@ def choose_frames(scene: Scene, how: Selection, embed: Embed, side: int | None =
             return (scene.cameras if how.poses and scene.cameras else scene.frames).spread(how.frames)
         return sorted(_by_coverage(scene, how) if how.select == "coverage" else _by_pruning(scene, how, embed))
 
-    chosen = scene.choose(pick, side) if how.frames else {}
-    return {index: scene.upright(index, image) for index, image in chosen.items()}
+    return scene.shown(scene.choose(pick, side)) if how.frames else {}
 
 
 def caveat(scene: Scene, how: Selection) -> str | None:

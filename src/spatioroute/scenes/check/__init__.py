@@ -16,6 +16,10 @@ from spatioroute.scenes.frames import Source
 log = logging.getLogger(__name__)
 
 
+class ScanError(SpatioRouteError):
+    """Its frames do not agree. They can still be looked at."""
+
+
 @dataclass(frozen=True)
 class Check:
     reread: Reread  # To metres with z up. It serves for later frames of the same scan too.
@@ -28,7 +32,7 @@ def check_scan(name: str, cameras: Cameras, frames: Source) -> Check:
     try:
         reread, changes = as_they_agree(cameras, frames)
     except SpatioRouteError as error:
-        raise SpatioRouteError(f"{name} cannot be measured. {error}") from error
+        raise ScanError(f"{name} cannot be measured. {error}") from error
     up, turn = find_up(reread(cameras))
     notes = [f"The scan's frames agree only with {' and '.join(changes)}, so it was read that way."] if changes else []
     notes += [turn] if turn else []
