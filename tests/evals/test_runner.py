@@ -203,3 +203,11 @@ def test_a_run_on_ray_records_what_its_workers_ran(cli, tiny, data, tmp_path, mo
     assert json.loads((tmp_path / "route-r/run.json").read_text())["model"]["precision"] == (
         "bf16" if theirs else "fp32"
     )
+
+
+def test_a_run_is_not_resumed_after_a_map_was_corrected(evaluate, data, tmp_path):
+    (tmp_path / "maps.json").write_text(json.dumps(dict.fromkeys(("red", "green", "blue"), ROOM)))
+    options = ("--policy", "geometry", "--objects", tmp_path / "maps.json")
+    assert evaluate(*options).code == 0
+    (data / "scans/red.corrections.txt").write_text("remove chair 2")
+    assert "corrections was None" in evaluate(*options).err

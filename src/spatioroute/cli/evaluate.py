@@ -12,7 +12,7 @@ DatasetName = Annotated[str, typer.Argument(help="sqa3d, scanqa, vsibench, or a 
 Split = Annotated[str | None, typer.Option(help="[default: test; scanqa: val]")]
 
 
-@shared()
+@shared(but="guess")
 def evaluate(
     options: Options,
     dataset: DatasetName,

@@ -46,9 +46,9 @@ SELECTION = ("frames", "select", "alpha", "beta", "candidates", "embedder")
 Options = dict[str, Any]
 
 
-def shared(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def shared(*names: str, but: str = "") -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Gives a command the named options, or all of them. Those that the user sets arrive as `options`."""
-    chosen = {name: _SHARED[name] for name in names or _SHARED}
+    chosen = {name: _SHARED[name] for name in names or _SHARED if name != but}
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)

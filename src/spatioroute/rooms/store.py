@@ -53,13 +53,13 @@ class RoomStore:
             key = ("scene", path.absolute(), library.stamp(path))
             if scene_root(path).suffix.lower() == ".json":  # It is only a map.
                 maps = Supplied(self._models.cache.get(key, lambda: SuppliedMaps(path)), str(path), None)
-                return Room(str(path), None, maps, self._models, self._corrections(name, path))
+                return Room(str(path), None, maps, self._models, self.corrections(name, path))
             scene = self._models.cache.get(key, lambda: _opened(path, name))
         if isinstance(scene, LiveScene):
-            live, corrections = Live(scene, scene.moment()), path and self._corrections(name, path)
+            live, corrections = Live(scene, scene.moment()), path and self.corrections(name, path)
             source = self._source(name, live.moment.scene, live)
             return Room(name, live.moment.scene, source, self._models, corrections, live)
-        return Room(name, scene, self._source(name, scene), self._models, self._corrections(name, path))
+        return Room(name, scene, self._source(name, scene), self._models, self.corrections(name, path))
 
     def _source(self, name: str, scene: Scene | None, live: Live | None = None) -> MapSource | None:
         if self.supplied:
@@ -75,7 +75,7 @@ class RoomStore:
             scene, Memory(scene, lambda: self._models.detector)
         )
 
-    def _corrections(self, name: str, path: Path | None) -> Path | None:
+    def corrections(self, name: str, path: Path | None) -> Path | None:
         """Beside the scene, or else beside its supplied map. The demo lies in the package, so its own lie elsewhere."""
         if path == library.DEMO:
             return platformdirs.user_data_path("spatioroute") / f"demo{library.CORRECTIONS}"

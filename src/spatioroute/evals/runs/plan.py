@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -15,6 +15,7 @@ from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.benchmarks.datasets import Dataset, by_scene, load_labels, sample
 from spatioroute.evals.runs.hooks import describe_hook
+from spatioroute.files import read_text
 from spatioroute.graph.policy import Policy
 from spatioroute.mapping.supplied import NoMapError
 from spatioroute.models.runtime.hub import revision
@@ -141,12 +142,19 @@ def _with_hints(policy: Policy, dataset: Dataset, data: Path | None, source: str
     return policy.changed(hints=hints), Path(source or "train").name
 
 
-def _settings(agent: SpatialAgent, scenes: Collection[str]) -> dict[str, Any]:
+def _corrections(rooms: RoomStore, scenes: Mapping[str, Path | None]) -> str | None:
+    files = {name: rooms.corrections(name, path) for name, path in scenes.items()}
+    texts = {name: read_text(file) for name, file in files.items() if file and file.is_file()}
+    return digest(texts) if texts else None
+
+
+def _settings(agent: SpatialAgent, scenes: Mapping[str, Path | None]) -> dict[str, Any]:
     supplied = agent.rooms.supplied if agent.policy.geometry else None
     return {
         "policy": json.loads(json.dumps(agent.policy.model_dump(), default=describe_hook)),
         "prompts": agent.prompts.model_dump(mode="json"),
         "objects": supplied and digest([supplied.of(scene).objects for scene in scenes]),
+        "corrections": _corrections(agent.rooms, scenes) if agent.policy.geometry else None,
         "temperature": agent.models.settings.temperature,
         "seed": agent.models.settings.seed,
         "scenes_folder": agent.rooms.data and str(agent.rooms.data.resolve()),
