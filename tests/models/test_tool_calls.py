@@ -6,6 +6,7 @@ from langchain_core.tools import tool
 
 from spatioroute import SpatioRouteError
 from spatioroute.models.chat import LocalChatModel
+from spatioroute.models.engine.families import Family
 from spatioroute.models.engine.loaded import LoadedModel
 from tests.helpers import FakeModel
 
@@ -83,3 +84,13 @@ def test_a_history_from_another_provider_is_taken():
     )
     model.bind_tools([measure]).invoke([("user", "How long?"), earlier, ToolMessage("2 m", tool_call_id="1")])
     assert model.batches[0][0].turns[1].parts == ("One moment.",)
+
+
+def test_a_model_on_the_plain_path_is_given_its_tools_too(tiny, monkeypatch):
+    def reply():
+        model = LocalChatModel(model=tiny("qwen2_tools"), precision="fp32", max_tokens=4)
+        return model.bind_tools([measure], tool_choice="measure").invoke("How long?").usage_metadata
+
+    shared = reply()
+    monkeypatch.setattr("spatioroute.models.engine.loaded.family_of", lambda config: Family())
+    assert reply() == shared

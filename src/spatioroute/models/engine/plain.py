@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from spatioroute.errors import SpatioRouteError
 from spatioroute.models.engine.loaded import LoadedModel, Prompt
 from spatioroute.models.replies import THINKING_TOKENS
 from spatioroute.models.request import Completion
@@ -12,16 +13,7 @@ from spatioroute.models.runtime.hardware import require_finite
 
 def generate(loaded: LoadedModel, prompt: Prompt) -> Completion:
     model, request = loaded.model, prompt.request
-    inputs = loaded.processor.apply_chat_template(
-        loaded.messages(request),
-        add_generation_prompt=True,
-        sanitize_control_tokens=True,
-        enable_thinking=False,
-        tokenize=True,
-        return_dict=True,
-        return_tensors="pt",
-    ).to(model.device)
-    inputs = {name: t.to(model.dtype) if t.is_floating_point() else t for name, t in inputs.items()}
+    inputs = _inputs(loaded, prompt)
     length = inputs["input_ids"].shape[1]
     loaded.check_length(prompt, length)
     options: dict[str, Any] = {"do_sample": False}
@@ -40,3 +32,22 @@ def generate(loaded: LoadedModel, prompt: Prompt) -> Completion:
         torch.manual_seed(prompt.seed)
         output = model.generate(**inputs, **options, max_new_tokens=prompt.request.max_tokens + THINKING_TOKENS)
     return loaded.completion(prompt, output[0, length:].tolist(), length)
+
+
+def _inputs(loaded: LoadedModel, prompt: Prompt) -> dict[str, Any]:
+    model, request = loaded.model, prompt.request
+    if not request.frames:
+        tokens = torch.tensor([prompt.tokens], device=model.device)
+        return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+    if request.tools:
+        raise SpatioRouteError(f"{loaded.name} cannot be given both tools and images.")
+    inputs = loaded.processor.apply_chat_template(
+        loaded.messages(request),
+        add_generation_prompt=True,
+        sanitize_control_tokens=True,
+        enable_thinking=False,
+        tokenize=True,
+        return_dict=True,
+        return_tensors="pt",
+    ).to(model.device)
+    return {name: t.to(model.dtype) if t.is_floating_point() else t for name, t in inputs.items()}
