@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from langchain_core.callbacks import UsageMetadataCallbackHandler
 
-from spatioroute import Answer, Cache, Failure, LiveScene, Question, Scene, SpatialAgent
+from spatioroute import Answer, Cache, Failure, LiveScene, Policy, Question, Scene, SpatialAgent
 from spatioroute.errors import SetupError
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.models.engine.prefix import Prefixes
 from spatioroute.models.runtime import worker
+from spatioroute.threads import start
 from tests.helpers import COLORS, DATA, FakeModel, needs_data, see_color, solid, text_of
 
 
@@ -159,3 +160,15 @@ def test_every_policy_runs_on_real_weights(vlm, policy):
     )
     assert answer.answer and not answer.notes
     assert "blue" in answer.answer or policy == "blind"
+
+
+def test_a_hook_may_make_several_calls_at_once_in_a_batch(data):
+    model = FakeModel()
+
+    def vote(state):
+        time.sleep(0.3 * (state["asked"]["question"] == "Slow?"))
+        return {"task": " ".join(reply.text for reply in model.batch(["One?", "Two?", "Three?"]))}
+
+    agent = SpatialAgent(Policy(after={"rule": vote}), model=model, data=data)
+    asking = start(lambda: agent.batch({"scene": "red", "question": text} for text in ("Fast?", "Slow?")))
+    assert all("nothing nothing nothing" in answer.prompt for answer in asking.result(timeout=20))

@@ -1,7 +1,7 @@
 """The one owner of an agent's models. Each is made when it is first asked for, and loads when it is first called."""
 
+import threading
 from collections.abc import Mapping
-from functools import cached_property
 
 from langchain_core.language_models import BaseChatModel
 
@@ -24,10 +24,14 @@ class Models:
         self.settings, self.cache, self._given = settings, cache, given or {}
         self.embedder = Embedder(settings, cache)
         self._chats: dict[str, ChatModel] = {}
+        self._detector: Detector | None = None
+        self._lock = threading.Lock()
 
-    @cached_property
+    @property
     def detector(self) -> Detector:
-        return Detector(self.settings, self.cache)
+        with self._lock:  # Two would each load the weights.
+            self._detector = self._detector or Detector(self.settings, self.cache)
+            return self._detector
 
     def chat(self, role: str) -> ChatModel:
         """The "model" or the "router". Threads that race to make it all get the same one."""

@@ -91,7 +91,8 @@ class _Group:
 
     def hold(self, index: int, call: _Call) -> None:
         with self._lock:
-            self._held[index] = call
+            if self._held.setdefault(index, call) is not call:  # A run that makes several calls at once.
+                _enqueue([call])
             self._release()
 
     def _release(self) -> None:
