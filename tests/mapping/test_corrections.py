@@ -4,8 +4,10 @@ import shutil
 import numpy as np
 import pytest
 
-from spatioroute import SpatialAgent, SpatioRouteError
+from spatioroute import Scene, SpatialAgent, SpatioRouteError
+from spatioroute.mapping.closeups import closeups
 from spatioroute.mapping.floor.plan import Cell
+from spatioroute.mapping.objects import Object
 from spatioroute.scenes.library import DEMO
 from tests.helpers import ROOM, box
 
@@ -86,3 +88,13 @@ def test_an_added_object_is_in_the_way_on_a_scanned_plan(tmp_path):
     assert opened.map().plan.at(np.array([2, -2])) == Cell.FREE
     opened.correct("add piano at 2, -2 size 1.5, 0.6, 1.2")
     assert opened.map().plan.at(np.array([2, -2])) == Cell.OBSTACLE
+
+
+def test_a_rescaled_object_keeps_its_outline_and_its_closeup():
+    sofa = Object(
+        name="sofa", min=(-3.4, -1.3, 0), max=(-2.5, 1, 0.8), frames=tuple(range(48)), polygon=((0, 2), (4, 0))
+    )
+    larger, scene = sofa.scaled(1.25, estimated=True), Scene(DEMO)
+    assert larger.polygon == ((0, 2.5), (5, 0))
+    before, after = ([image.size for image in closeups(scene, own, 48, 320).values()] for own in (sofa, larger))
+    assert before == after and len(set(before)) > 3

@@ -120,6 +120,8 @@ def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> ObjectMap:
 
 
 def _to_scale(room: ObjectMap, found: Object, parts: re.Match[str]) -> ObjectMap:
+    if room.history:
+        raise SpatioRouteError("A live scene takes its metres from the poses that it is given, and cannot be rescaled.")
     mapped = found.sides[2] if parts["side"].lower() == "height" else found.sides[:2].max()
     factor = float(parts["new"]) * METRES_IN[parts["unit"].lower()] / max(float(mapped), 1e-3)
     if not 1 / _MOST_STRETCH < factor < _MOST_STRETCH:

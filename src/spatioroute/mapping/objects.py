@@ -41,6 +41,7 @@ class Object(BaseModel):
     yaw: float = 0  # which are turned this many degrees anticlockwise from the map's.
     partial: bool = False  # Only a part of it was seen.
     estimated: bool = False  # The scale of its map is only an estimate.
+    stretch: float = Field(1, gt=0)  # By which its map was rescaled, and so differs from the cameras of its frames.
     polygon: tuple[tuple[float, float], ...] = ()  # Of a floor that is no rectangle.
     # In a live scene:
     last_seen: float | None = None  # The time of the last frame that showed it.
@@ -52,7 +53,7 @@ class Object(BaseModel):
         """That it is really there."""
         if self.size:  # The mapper's confidence is calibrated.
             return self.confidence
-        # The scores of a map of format 1 run low. A 3D segmenter's run high: of those at 0.7, about half are real.
+        # The scores that 0.1.0 wrote run low. A 3D segmenter's run high: of those at 0.7, about half are real.
         return float(np.interp(self.confidence, (0.2, 0.35, 0.5), (0.3, 0.8, 1))) if self.frames else self.confidence**2
 
     @property
@@ -74,7 +75,9 @@ class Object(BaseModel):
     def scaled(self, factor: float, estimated: bool) -> "Object":
         lengths = {key: value for key in ("min", "max", "size") if (value := getattr(self, key))}
         changes = {key: tuple(round(factor * length, 3) for length in value) for key, value in lengths.items()}
-        return self.model_copy(update={**changes, "estimated": estimated})
+        polygon = tuple((factor * x, factor * y) for x, y in self.polygon)
+        others = {"polygon": polygon, "stretch": self.stretch * factor, "estimated": estimated}
+        return self.model_copy(update=changes | others)
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
