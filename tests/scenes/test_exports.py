@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from spatioroute import Scene, SpatialAgent, SpatioRouteError
+from spatioroute.scenes.library import stamp
 from spatioroute.scenes.readers import archives
 from tests.helpers import DATA, needs_data
 from tests.scenes import exports
@@ -126,3 +127,13 @@ def test_a_roomplan_file_is_a_scene_with_walls_and_doors():
         {"scene": DATA / "phone/roomplan/room.json", "question": q} for q in questions
     )
     assert (count.answer, area.answer, length.answer) == ("two", "15 square metres", "1.90 m") and route.route
+
+
+@pytest.mark.parametrize(("mark", "changed"), [("metadata", "metadata"), ("transforms.json", "train/0.png")])
+def test_any_file_that_an_export_is_read_from_changes_its_stamp(tmp_path, mark, changed):
+    (tmp_path / "train").mkdir()
+    for name in (mark, changed):
+        (tmp_path / name).write_text("before")
+    before = stamp(tmp_path)
+    (tmp_path / changed).write_text("after")
+    assert stamp(tmp_path) != before

@@ -7,11 +7,11 @@ from pathlib import Path
 from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.outputs import is_ours
+from spatioroute.outputs import RECORDS, is_ours
 from spatioroute.scenes.readers import READ, apps, holds_scene, scene_root, unwrapped
 from spatioroute.scenes.readers.apps import colmap
 from spatioroute.scenes.readers.archives import ARCHIVES
-from spatioroute.scenes.readers.folders import VIDEOS
+from spatioroute.scenes.readers.folders import NERFSTUDIO, VIDEOS
 from spatioroute.scenes.readers.scans import SUBFOLDERS, companions
 
 CORRECTIONS = ".corrections.txt"  # After a scene's own name.
@@ -115,11 +115,18 @@ def _files(path: Path) -> Iterator[Path]:
     """Those that a scene's reader may open."""
     path = unwrapped(scene_root(path))
     yield from (file for file in (path, *companions(path)) if file.is_file())
-    for folder in (
-        path,
-        *(path / name for name in _SCAN_FOLDERS),
-        *(inner for name in apps.FOLDERS for inner in path.glob(name)),
-    ):
+    # Nerfstudio's file may name pictures in any folder.
+    named = (
+        [inner for inner in path.glob("[!.]*/") if not (inner / RECORDS).exists()]
+        if (path / NERFSTUDIO).exists()
+        else []
+    )
+    exported = (inner for name in apps.FOLDERS for inner in path.glob(name))
+    for folder in dict.fromkeys([path, *(path / name for name in _SCAN_FOLDERS), *exported, *named]):
         for entry in os.scandir(folder) if folder.is_dir() else ():
-            if entry.is_file() and entry.name[0] != "." and "." + entry.name.rpartition(".")[2].lower() in READ:
+            if entry.is_file() and entry.name[0] != "." and _is_read(entry.name):
                 yield Path(entry)
+
+
+def _is_read(name: str) -> bool:
+    return name == "metadata" or "." + name.rpartition(".")[2].lower() in READ  # The first holds Record3D's poses.

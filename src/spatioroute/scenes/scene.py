@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
 from spatioroute.scenes import library
@@ -87,6 +88,8 @@ class Scene:
         other = copy.copy(self)
         other.stated = other._checked = cameras
         other.version, other.notes = uuid.uuid4().hex, notes
+        # No two reconstructions have quite the same frame, so what was mapped in one must not be joined to another.
+        other.stamp = self.stamp and digest(self.stamp, cameras.poses.tobytes())
         return other
 
     @property

@@ -14,7 +14,7 @@ from spatioroute.scenes.cameras import Cameras
 from spatioroute.scenes.frames import Source, Stills
 from spatioroute.scenes.readers import apps, scans
 from spatioroute.scenes.readers.archives import ARCHIVES, unpack
-from spatioroute.scenes.readers.folders import IMAGES, SAVED_LIVE, VIDEOS, listing, photos_among
+from spatioroute.scenes.readers.folders import IMAGES, NERFSTUDIO, SAVED_LIVE, VIDEOS, listing, photos_among
 from spatioroute.scenes.readers.posed import Capture
 from spatioroute.scenes.readers.sens import read_sens
 
@@ -39,7 +39,7 @@ def read_path(path: Path) -> tuple[Source, Cameras | None]:
 
 def scene_root(path: Path) -> Path:
     """Nerfstudio's users name a scene by its transforms.json, though it is the whole folder."""
-    return path.parent if path.name == "transforms.json" else path
+    return path.parent if path.name == NERFSTUDIO else path
 
 
 def _read_file(path: Path) -> tuple[Source, Cameras | None]:

@@ -8,6 +8,7 @@ from PIL import Image
 
 IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".avif", ".heic", ".heif", ".hif"}
 VIDEOS = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".3gp", ".ts", ".mts"}
+NERFSTUDIO = "transforms.json"
 SAVED_LIVE = "live-scene.safetensors"
 
 _LOSSLESS = {".png", ".tif", ".tiff"}
