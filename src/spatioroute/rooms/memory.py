@@ -38,15 +38,15 @@ class Memory:
         self._maps: dict[tuple[str, ...], ObjectMap] = {}  # Of the present moment, by its further names.
         self._plan: Callable[[], FloorPlan] | None = None
 
-    def map(self, moment: Moment, wanted: Iterable[str]) -> ObjectMap:
-        """Of this moment, or of a later one if another question has been there first."""
+    def map(self, moment: Moment, wanted: Iterable[str]) -> tuple[ObjectMap, Moment]:
+        """The map, and its moment: this one, or a later one if another question has been there first."""
         extra = further_names(self._detector(), wanted)
         with holding(self._lock):
             if moment.revision > self.moment.revision:
                 self.moment, self._maps = moment, {}
             if extra not in self._maps:
                 self._maps[extra] = self._publish(self._caught_up(), extra)
-            return self._maps[extra]
+            return self._maps[extra], self.moment
 
     def _caught_up(self) -> Mapper:
         numbers, check = [shot.number for shot in self.moment.keyframes], self._check()
@@ -54,7 +54,7 @@ class Memory:
         if self._mapper is None or numbers[: len(self._mapped)] != self._mapped:
             self._mapper, self._mapped = Mapper(self._detector()), []
         if len(self._mapped) < len(numbers):
-            scene, self._plan = self.moment.keyframe_scene(), None
+            scene, self._plan = self.moment.mapped_scene, None
             assert scene.stated is not None
             cameras = check.reread(scene.stated)
             for index in range(len(self._mapped), len(numbers)):
@@ -67,7 +67,7 @@ class Memory:
         count = min(2 ** (len(self.moment.keyframes).bit_length() - 1), _CHECKED)
         numbers = [shot.number for shot in self.moment.keyframes[:count]]
         if self._checked is None or self._checked[0] != numbers:
-            scene = self.moment.keyframe_scene(count)
+            scene = self.moment.first_keyframes(count)
             assert scene.stated is not None
             check = check_scan(scene.name, scene.stated, scene.frames)
             if self._checked and self._checked[1].notes != check.notes:  # What was mapped so far was misread.
@@ -128,6 +128,6 @@ class Memory:
             return self.moment.stood
         if (here := self.moment.here) is None or not np.isfinite(here).all():
             return None
-        stated = self.moment.keyframe_scene(1).stated
+        stated = self.moment.first_keyframes(1).stated
         assert stated is not None
         return on_floor(self._check().reread(replace(stated, poses=here[None])).poses[0])

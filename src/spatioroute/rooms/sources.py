@@ -35,6 +35,7 @@ class Supplied:
 class Scanned:
     scene: Scene
     models: Models
+    found: set[str]
 
     def map(self, wanted: set[str]) -> ObjectMap:
         return detected_map(self.mapped_scene(), self.models.detector, self.models.cache, wanted)
@@ -43,19 +44,20 @@ class Scanned:
         return measurable(self.scene, self.models.cache)
 
     def found_on_request(self) -> set[str]:
-        return self.models.cache.get(("found on request", self.scene.version), set)
+        return self.found
 
 
-@dataclass(frozen=True)
+@dataclass
 class Remembered:
     memory: "Memory"
-    moment: Moment
+    moment: Moment  # At which the room was opened, and then that of its last map, whose objects name its frames.
 
     def map(self, wanted: set[str]) -> ObjectMap:
-        return self.memory.map(self.moment, wanted)
+        mapped, self.moment = self.memory.map(self.moment, wanted)
+        return mapped
 
     def mapped_scene(self) -> Scene:
-        return self.memory.moment.keyframe_scene()
+        return self.moment.mapped_scene
 
     def found_on_request(self) -> set[str]:
         return self.memory.found_on_request

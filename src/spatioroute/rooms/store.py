@@ -38,6 +38,9 @@ class RoomStore:
         self._models, self._confined = models, confined
         self._in_memory: WeakValueDictionary[str, Scene | LiveScene] = WeakValueDictionary()
         self._memories: WeakKeyDictionary[LiveScene, Memory] = WeakKeyDictionary()
+        # The further names that each scene proved to have. One on disk may leave the cache, and be opened again.
+        self._found: WeakKeyDictionary[Scene, set[str]] = WeakKeyDictionary()
+        self._found_on_disk: dict[str, set[str]] = {}
 
     def add(self, scene: Scene | LiveScene) -> str:
         """Makes a scene reachable by its name, for as long as the caller keeps it."""
@@ -66,7 +69,12 @@ class RoomStore:
             return Supplied(self.supplied, name, scene)
         if live:
             return Remembered(self._memory_of(live.scene), live.moment) if live.moment.keyframes else None
-        return Scanned(scene, self._models) if scene is not None and may_be_measured(scene) else None
+        if scene is None or not may_be_measured(scene):
+            return None
+        found = (
+            self._found_on_disk.setdefault(scene.stamp, set()) if scene.stamp else self._found.setdefault(scene, set())
+        )
+        return Scanned(scene, self._models, found)
 
     def _memory_of(self, scene: LiveScene) -> "Memory":
         from spatioroute.rooms.memory import Memory  # Other scenes do not wait for SciPy to load.

@@ -75,11 +75,13 @@ class Mapper:
             read = list(_keyframes(scene, cameras, indices[start : start + _READ_TOGETHER]))
             self._detector.prepare({keyframe.content: picture for keyframe, picture in read})
             for keyframe, picture in read:
-                self._track(first, replace(keyframe, picture=picture.copy), on_departure)
                 watched = [name for name, search in self._further.items() if on_departure and search.objects()]
                 for name in watched:
                     self._catch_up(name)
-                    self._track(name, keyframe, on_departure)
+                # All that can fail or be cancelled comes first, so that a retry gives no tracker the view twice.
+                at_hand = replace(keyframe, picture=picture.copy)
+                for name, found in [(name, self._detect(name, at_hand)) for name in (first, *watched)]:
+                    self._track(name, keyframe.view, found, on_departure)
                 self._keyframes.append(keyframe)
             progress.advance(len(read))
 
@@ -108,16 +110,19 @@ class Mapper:
 
     def _catch_up(self, name: str | None) -> Describer:
         for keyframe in self._keyframes[len(self.tracker_of(name).evidence.views) :]:
-            self._track(name, keyframe, None)
+            self._track(name, keyframe.view, self._detect(name, keyframe), None)
         return self._search(name)
 
-    def _track(self, name: str | None, keyframe: Keyframe, on_departure: Departure | None) -> None:
-        tracker, found = self.tracker_of(name), keyframe.detect(self._detector, [name] if name else self._names)
-        if (vacated := tracker.vacated_by(keyframe.view)) and on_departure:
+    def _detect(self, name: str | None, keyframe: Keyframe) -> Detections:
+        return keyframe.detect(self._detector, [name] if name else self._names)
+
+    def _track(self, name: str | None, view: View, found: Detections, on_departure: Departure | None) -> None:
+        tracker = self.tracker_of(name)
+        if (vacated := tracker.vacated_by(view)) and on_departure:
             on_departure(name, vacated)
         for track in vacated:
             del tracker.tracks[track.serial]
-        tracker.add(keyframe.view, found)
+        tracker.add(view, found)
 
 
 def _keyframes(scene: Scene, cameras: Cameras, indices: Sequence[int]) -> Iterator[tuple[Keyframe, Image.Image]]:

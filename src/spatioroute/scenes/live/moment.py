@@ -30,5 +30,9 @@ class Moment:
     def scene(self) -> Scene | None:
         return scene_of(self.shots, self.lens, self.up, self.name) if self.shots else None
 
-    def keyframe_scene(self, count: int | None = None) -> Scene:
+    @cached_property
+    def mapped_scene(self) -> Scene:
+        return self.first_keyframes(len(self.keyframes))
+
+    def first_keyframes(self, count: int) -> Scene:
         return scene_of(self.keyframes[:count], self.lens, self.up, self.name)
