@@ -46,8 +46,8 @@ def obstacle(query: Query, parts: Parts) -> Query:
         raise NotUnderstoodError
     ways = [phrase.value.way for phrase in parts.phrases if phrase.tag in (THING, PLACE) and phrase.value.way]
     goal = goal or Thing(way=next(iter(ways), Way(0)), definite=False)
-    choices = ("clear",) if polar and parts.says("clear", "free") else ()
-    return replace(query, things=(goal, *others), origin=origin, polar=polar, choices=choices)
+    of_clear = polar and parts.says("clear", "free")
+    return replace(query, things=(goal, *others), origin=origin, polar=polar, of_clear=of_clear)
 
 
 def area(query: Query, parts: Parts) -> Query:

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text, write_atomically
-from spatioroute.mapping.floor.boxed import HEAD
+from spatioroute.mapping.floor.plan import HEAD
 from spatioroute.mapping.names import Match, canonical
 from spatioroute.mapping.objects import Object, ObjectMap, numbered
 from spatioroute.mapping.supplied import METRES_IN

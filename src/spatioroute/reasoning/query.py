@@ -101,7 +101,7 @@ class Query:
     things: tuple[Thing, ...] = ()  # One, or those compared.
     origin: Thing | None = None  # What they are measured from, if not the asker.
     ways: tuple[tuple[str, Way], ...] = ()  # The directions to choose among, by their words.
-    choices: tuple[str, ...] = ()  # The colours or shapes to choose among.
+    choices: tuple[str, ...] = ()  # The colours, shapes or kinds of room to choose among.
     unit: Unit = "m"
     extent: Extent = "all"
     scale: Scale = "distance"
@@ -111,6 +111,7 @@ class Query:
     remainder: int | None = None
     between: tuple[float, float] | None = None  # It asks whether the count, or the metres, lie in this range.
     of_room: bool = False  # It asks which room the asker is in, and not where in it.
+    of_clear: bool = False  # It asks whether the way is clear, and not whether something is in it.
     sides: tuple[float | None, ...] = ()  # The length, depth and height that are stated: "would a 2 m sofa fit?"
     through: bool = False  # It is to pass, and not to stand there.
     on_foot: bool = False  # A distance is to be walked.

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from spatioroute.mapping.floor.plan import Cell, FloorPlan, Mask
+from spatioroute.mapping.floor.plan import BOXED_HEAD, STEP_OVER, Cell, FloorPlan, Mask
 from spatioroute.mapping.names import STRUCTURE, kinds
 from spatioroute.scenes.cameras import Floats
 
 _THIN_WALL = 0.5  # Metres.
-_STEP_OVER, HEAD = 0.15, 1.5  # Metres above the floor, between which a thing is in the way.
 _DOOR_DEPTH = 0.2  # Metres to either side of a door's box, through which its wall is cut.
 
 
@@ -26,7 +25,7 @@ def boxed_plan(
         plan.cells[_inside(plan, polygons[number]) if polygons[number] else plan.covered(outlines[number])] = Cell.FREE
     for number, (name, (foot, top)) in enumerate(zip(names, rises, strict=True)):
         # The box of a wall that runs at an angle, or round a corner, does not say where in it the wall is.
-        if (name == "wall" or name not in STRUCTURE) and number not in doors and foot < HEAD and top > _STEP_OVER:
+        if (name == "wall" or name not in STRUCTURE) and number not in doors and foot < BOXED_HEAD and top > STEP_OVER:
             plan.cells[plan.covered(outlines[number])] = Cell.OBSTACLE
     for number in walls:
         if sides[number].min() < _THIN_WALL < sides[number].max():

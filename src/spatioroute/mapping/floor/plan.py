@@ -22,6 +22,9 @@ UNSEEN_COLOR, _FLOOR_COLOR, _OBSTACLE_COLOR, WALL_COLOR = (
     (35, 35, 40),
 )
 
+STEP_OVER, HEAD = 0.15, 1.9  # Metres above the floor, between which a thing is in the way.
+BOXED_HEAD = 1.5  # For a map of boxes alone, where a lamp's or a shelf's box would block much floor that is free.
+
 
 class Cell(IntEnum):
     UNSEEN = 0

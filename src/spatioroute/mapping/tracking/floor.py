@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from spatioroute.mapping.floor.plan import Cell, FloorPlan, Mask
+from spatioroute.mapping.floor.plan import HEAD, STEP_OVER, Cell, FloorPlan, Mask
 from spatioroute.mapping.names import canonical
 from spatioroute.mapping.objects import Object
 from spatioroute.mapping.tracking.views import Indices, Views
 from spatioroute.scenes.cameras import Floats
 
 _LAYER = 0.1  # Metres.
-_STEP_OVER, _HEAD = 0.15, 1.9  # Metres above the floor, between which a thing is in the way.
 _KNEE = 0.3  # Where a view must pass, over floor that it does not show.
 _WAIST = 1.0  # A wall goes on above this,
 _WALL_LAYERS = 4  # for this many layers at least.
@@ -44,24 +43,24 @@ def scanned_plan(views: Views, floor: float | None, objects: Sequence[Object]) -
         np.add.at(counts, plan.index(points[chosen]), 1)
         return counts
 
-    blocked = _without_specks(count((rise > _STEP_OVER) & (rise < _HEAD)))
-    tall = ndimage.maximum_filter(count((rise > _WAIST) & (rise < _HEAD)), 2) >= _WALL_LAYERS
+    blocked = _without_specks(count((rise > STEP_OVER) & (rise < HEAD)))
+    tall = ndimage.maximum_filter(count((rise > _WAIST) & (rise < HEAD)), 2) >= _WALL_LAYERS
     furniture = np.zeros(plan.cells.shape, bool)
     for found in objects:
         if canonical(found.name) not in _IN_WALLS:
             furniture |= plan.covered(found.outline, -plan.step)
     if floor is not None:
-        free = (count(np.abs(rise) <= _STEP_OVER) > 0) | _looked_over(views, plan, floor + _KNEE)
+        free = (count(np.abs(rise) <= STEP_OVER) > 0) | _looked_over(views, plan, floor + _KNEE)
         plan.cells[ndimage.binary_closing(free, np.ones((3, 3)))] = Cell.FREE
     plan.cells[ndimage.binary_closing(blocked, np.ones((2, 2))) | blocked] = Cell.OBSTACLE
     plan.cells[ndimage.binary_closing(tall & blocked & ~furniture, np.ones((3, 3)))] = Cell.WALL
     pieces = ndimage.label(plan.cells != Cell.UNSEEN, np.ones((3, 3)))[0]
     plan.cells[np.bincount(pieces.ravel())[pieces] * plan.step**2 < _ISLAND] = Cell.UNSEEN
 
-    painted, below = np.full((*plan.cells.shape, 3), 255, np.uint8), np.flatnonzero(rise < _HEAD)
+    painted, below = np.full((*plan.cells.shape, 3), 255, np.uint8), np.flatnonzero(rise < HEAD)
     below = below[np.argsort(rise[below], kind="stable")]  # The highest is painted last.
     painted[plan.index(points[below])] = colors[below]
-    nearest = ndimage.distance_transform_edt(count(rise < _HEAD) == 0, return_distances=False, return_indices=True)
+    nearest = ndimage.distance_transform_edt(count(rise < HEAD) == 0, return_distances=False, return_indices=True)
     return replace(plan, colors=painted[tuple(nearest)], height=None if floor is None else _ceiling(plan, points, rise))
 
 

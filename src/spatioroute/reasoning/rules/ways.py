@@ -6,8 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from spatioroute.fitted import sigmoid
-from spatioroute.mapping.floor.boxed import HEAD
-from spatioroute.mapping.floor.plan import Cell, FloorPlan
+from spatioroute.mapping.floor.plan import BOXED_HEAD, HEAD, Cell, FloorPlan
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.placing import wrap
 from spatioroute.reasoning.query import Query, Unit, Way
@@ -92,7 +91,7 @@ def obstacle(view: Viewpoint, query: Query) -> Verdict:
     touched = room.gaps(line, others) < _SHOULDERS
     met = [others[n] for n in sorted(np.flatnonzero(touched.any(axis=0)), key=lambda n: touched[:, n].argmax())]
     cells = plan.at(line[room.gaps(line, sorted(seats)).min(axis=1, initial=np.inf) > _SHOULDERS])
-    blocked, free = ("no", "yes") if query.choices else ("yes", "no")  # "Is the way clear?" has them the other way.
+    blocked, free = ("no", "yes") if query.of_clear else ("yes", "no")
     if suspects:
         culprits = [number for number in met if number in view.candidates(suspects[0])[0]]
         named = (culprits or view.candidates(suspects[0])[0])[0]
@@ -140,7 +139,8 @@ def clear(view: Viewpoint, query: Query) -> Verdict:
 
 
 def _at_body_height(room: ObjectMap) -> list[int]:
-    return [n for n in room.things if room.low[n, 2] - room.floor < HEAD and room.high[n, 2] - room.floor > _TRIP]
+    head = HEAD if room.scanned else BOXED_HEAD
+    return [n for n in room.things if room.low[n, 2] - room.floor < head and room.high[n, 2] - room.floor > _TRIP]
 
 
 def _errand(view: Viewpoint, query: Query) -> tuple[int, Pose, float]:

@@ -15,7 +15,7 @@ from spatioroute.files import read_json, read_text
 from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Intrinsics, pose_matrices
 from spatioroute.scenes.frames import Stills
 from spatioroute.scenes.readers.folders import IMAGES, listing, number_in
-from spatioroute.scenes.readers.posed import Capture, numbers_in
+from spatioroute.scenes.readers.posed import Capture, numbers_in, within
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -106,17 +106,17 @@ def read_flat(folder: Path) -> Scan:
 
 def read_tum(folder: Path) -> Scan:
     color_times, color_rows = _tum_table(folder / "rgb.txt", 1)
-    present = [(folder / row[0]).is_file() for row in color_rows]
+    present = [within(folder, row[0]).is_file() for row in color_rows]
     if not all(present):
         log.warning("%s: %d listed colour frames are missing; skipped.", folder.name, present.count(False))
-    colors = [folder / row[0] for row, there in zip(color_rows, present, strict=True) if there]
+    colors = [within(folder, row[0]) for row, there in zip(color_rows, present, strict=True) if there]
     if not colors:
         raise SpatioRouteError(f"None of the frames in {folder / 'rgb.txt'} exists.")
     if not (truth := folder / "groundtruth.txt").exists():
         return Stills(colors), None
     times = color_times[present]
     poses = [_tum_pose(row, truth) if row else _LOST for row in _tum_rows(times, truth, 7)]
-    depths = [folder / row[0] if row else None for row in _tum_rows(times, folder / "depth.txt", 1)]
+    depths = [within(folder, row[0]) if row else None for row in _tum_rows(times, folder / "depth.txt", 1)]
     given = _beside(folder, "camera-intrinsics.txt")
     freiburg1 = "freiburg1" in folder.resolve().name + read_text(truth)[:300]
     default = _pinhole(517.3, 516.5, 318.6, 255.3) if freiburg1 else _pinhole(525, 525, 319.5, 239.5)
@@ -229,8 +229,6 @@ def _tum_table(path: Path, columns: int) -> tuple[Floats, list[list[str]]]:
     rows = [line.split(maxsplit=columns) for line in lines if line and not line.startswith("#")]
     if not rows or any(len(row) != columns + 1 for row in rows):
         raise SpatioRouteError(f"Each line of {path} must hold a time and {columns} more value(s).")
-    if any(Path(row[1]).is_absolute() or ".." in Path(row[1]).parts for row in rows):
-        raise SpatioRouteError(f"{path} names a file outside its own folder.")
     times = numbers_in(path, " ".join(row[0] for row in rows))
     order = np.argsort(times, kind="stable")
     return times[order], [rows[index][1:] for index in order]
