@@ -80,8 +80,8 @@ class Mapper:
                     self._catch_up(name)
                 # All that can fail or be cancelled comes first, so that a retry gives no tracker the view twice.
                 at_hand = replace(keyframe, picture=picture.copy)
-                for name, found in [(name, self._detect(name, at_hand)) for name in (first, *watched)]:
-                    self._track(name, keyframe.view, found, on_departure)
+                for sought, found in [(name, self._detect(name, at_hand)) for name in (first, *watched)]:
+                    self._track(sought, keyframe.view, found, on_departure)
                 self._keyframes.append(keyframe)
             progress.advance(len(read))
 

@@ -22,7 +22,6 @@ from spatioroute.scenes.live.log import Log
 from spatioroute.scenes.live.moment import Moment
 from spatioroute.scenes.live.shots import Shot
 from spatioroute.scenes.poses import camera_of, is_matrix, matrix_of, on_floor_as_given
-from spatioroute.scenes.scene import Scene
 
 _LOST = np.full((4, 4), np.nan)
 
