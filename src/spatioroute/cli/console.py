@@ -58,12 +58,14 @@ def print_tables(tables: Iterable["Table"]) -> None:
 def warnings_shown() -> Iterator[None]:
     """Shows the package's log for as long as a command runs."""
     logger, handler = logging.getLogger("spatioroute"), _Progress()
+    level = logger.level
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @contextlib.contextmanager

@@ -111,7 +111,7 @@ def _read_one(tokens: list[Token], message: Message, earlier: Query | None) -> R
     several = query.kind in _SEEKING and len(query.things) > 1
     queries = tuple(replace(query, things=(thing,)) for thing in query.things) if several else (query,)
     focus = query.things[0] if query.kind in (Kind.COLOR, Kind.SHAPE) else None
-    return Reading(queries, loose, query.spatial and intent.chance >= _SURE, focus=focus)
+    return Reading(queries, loose, query.spatial and (spatial or intent.chance >= _SURE), focus=focus)
 
 
 def _focus(parts: Parts) -> Thing | None:
