@@ -66,6 +66,8 @@ def test_the_kitchen_from_its_video_alone(cli, tmp_path):
     )
     assert "yaw=" in answer.prompt and " m," not in answer.prompt and not scene.measurable
     assert scene.mappable and abs(np.median(scene.cameras.poses[placed, 2, 3]) - 1.38) < 0.01
+    scale = np.linalg.norm(scene.cameras.poses[placed, :3, 3].std(axis=0)) / np.linalg.norm(path[placed].std(axis=0))
+    assert 0.75 < scale < 1.25
 
 
 @needs_data
@@ -172,3 +174,10 @@ def test_a_folder_in_use_is_not_overwritten(cli, tmp_path):
         "not empty"
         in cli("reconstruct", write_video(tmp_path / "a.mp4", IMAGES), "--out", tmp_path, "--depth-model", "none").err
     )
+
+
+def test_a_table_that_fills_the_video_is_not_taken_for_the_floor():
+    random = np.random.default_rng(0)
+    table = random.uniform([0, 0, 0.74], [2, 1, 0.76], (50_000, 3))
+    floor = random.uniform([-1, -1, -0.02], [0, 2, 0.02], (3_000, 3))
+    assert completing._floor(np.vstack([table, floor]), eye=1.5) == pytest.approx(0, abs=0.04)

@@ -34,6 +34,8 @@ _MOST_FRAMES = 400
 # The share of a frame's pixels whose depth other frames confirm. Right poses give about 0.55, and wrong ones under 0.1.
 _CONFIRMED, _CONFIRMED_OVERALL = 0.08, 0.2
 _NEARBY = 7  # Frames over which that is judged, since one of a bare wall confirms nothing.
+_LEVELS = 60  # Into which the height from the lowest points to the camera is cut.
+_BROAD = 0.2  # The floor spreads over at least this share of the widest level.
 _LEAST_LOST = 0.03  # The share of a video from which a lost stretch is worth a note.
 
 
@@ -128,9 +130,9 @@ def _standing(result: Reconstruction) -> Reconstruction:
     """With z up, walls along x and y, the floor at 0 and, unless it is in metres, the camera at its usual height."""
     cameras = result.cameras(max(result.poses) + 1)
     cameras = turned(cameras, estimate_up(cameras)[0])
-    heights = np.concatenate([cameras.points(index, about=2000)[:, 2] for index in cameras.spread(100)])
+    points = np.concatenate([cameras.points(index, about=2000) for index in cameras.spread(100)])
     eye = float(np.median(cameras.poses[cameras.tracked, 2, 3]))
-    floor = _floor(heights, eye)
+    floor = _floor(points, eye)
     scale = 1 if result.metric else _HELD_AT / (eye - floor)
     poses = _scaled(_squaring(cameras) @ cameras.poses - np.outer([0, 0, floor, 0], [0, 0, 0, 1]), scale)
     depths = {index: depth * scale for index, depth in result.depths.items()}
@@ -146,14 +148,20 @@ def _squaring(cameras: Cameras) -> Floats:
     return matrix
 
 
-def _floor(heights: Floats, eye: float) -> float:
-    """The lowest height at which points crowd. Below it there are only reflections and mistakes."""
-    if (lowest := float(np.percentile(heights, 0.5))) >= eye:
+def _floor(points: Floats, eye: float) -> float:
+    """The lowest level that points spread over. Below it there are only reflections and mistakes.
+
+    It goes by area. A table that the camera circles gets many times the points of the floor around it.
+    """
+    if (lowest := float(np.percentile(points[:, 2], 0.5))) >= eye:
         raise ReconstructionError("Nothing below the camera was seen, so the floor cannot be found.")
-    counts, edges = np.histogram(heights, 60, (lowest - 0.1 * (eye - lowest), eye))
-    counts = np.convolve(counts, [1, 2, 1], "same")
-    start = int((counts > 0.25 * counts.max()).argmax())
-    peak = start + int(counts[start : start + 5].argmax())
+    counts, edges = np.histogram(points[:, 2], _LEVELS, (lowest - 0.1 * (eye - lowest), eye))
+    step = edges[1] - edges[0]
+    cells = np.unique(np.floor((points - [0, 0, edges[0]]) / [3 * step, 3 * step, step]), axis=0)
+    areas = np.histogram(cells[:, 2], np.arange(_LEVELS + 1) - 0.5)[0]
+    areas, counts = (np.convolve(values, [1, 2, 1], "same") for values in (areas, counts))
+    start = int((areas > _BROAD * areas.max()).argmax())
+    peak = start + int(counts[start : start + _LEVELS // 6].argmax())
     return float(edges[peak : peak + 2].mean())
 
 
