@@ -148,3 +148,24 @@ def test_a_size_that_is_only_a_lower_bound_settles_only_what_a_larger_one_would(
     sofa = box("sofa", 0, 3, 1.5, high=0.6) | {"partial": True, "frames": [0], "size": [1.5, 0.7, 0.6]}
     room = [sofa, box("table", 0, 0, 1), box("bed", 4, 0, 1.9), box("door", 0, -3, 1, high=2)]
     assert ask(question, objects=room).answer == answer
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Can I move forward 20 cm?", "yes"),
+        ("Can I move forward 1 meter?", "yes"),
+        ("Can I go straight for 3 m?", "no"),
+        ("Can I move forward 20 meters?", "no"),
+        ("Can I move back 20 meters?", "unknown"),
+    ],
+)
+def test_the_way_is_checked_as_far_as_is_asked(question, answer):
+    room = [box("floor", 0, 0, 10, high=0.02), box("table", 2.3, 0), box("sofa", 0, 3)]
+    assert ask(question, pose=(0, 0, 0), objects=room).answer == answer
+
+
+def test_a_follow_up_keeps_where_the_question_before_put_the_asker():
+    before = "I am at the table, facing the TV. Which way is the sofa?"
+    assert ask("And the door?", history=[(before, "left")]).answer == "right"
+    assert ask("Which way is the door?", history=[(before, "left")]).reason == "no_position"

@@ -50,10 +50,19 @@ def obstacle(query: Query, parts: Parts) -> Query:
     return replace(query, things=(goal, *others), origin=origin, polar=polar, of_clear=of_clear)
 
 
+def clear(query: Query, parts: Parts) -> Query:
+    stride, *others = _stated_sides(parts) or (None,)
+    if any(others):
+        raise NotUnderstoodError
+    return replace(query, things=(parts.placed(Thing(way=Way(0), definite=False)),), stride=stride)
+
+
 def area(query: Query, parts: Parts) -> Query:
-    """A map does not say where one room ends and the next begins."""
+    """A map does not say where one room ends and the next begins, so "this kitchen" is all of it."""
     named = {thing.names[0] for thing in objects_of(parts.phrases)}
-    narrowed = any(parts.tagged(ROOM)) or _has_word(parts, "free", "empty", "open", "clear", "usable")
+    narrowed = (any(parts.tagged(ROOM)) and not _has_word(parts, "this")) or _has_word(
+        parts, "free", "empty", "open", "clear", "usable"
+    )
     if named - {"ceiling", "floor", "wall"} - _NO_OBJECTS or parts.tagged(NUMBER) or narrowed:
         raise NotUnderstoodError
     extent: Any = "height" if "ceiling" in named or parts.says("headroom") else parts.meaning(_EXTENTS) or "all"

@@ -15,6 +15,7 @@ from spatioroute.reasoning.query import METRES_IN, Kind, Query, Relation, Thing,
 
 _EXTENTS, _SCALES, _BOUNDS = meanings("extent"), meanings("scale"), meanings("bound")
 _NOT_WATCHED = {"camera", "person", "object"}  # As in "did anyone move it?" and "what is your camera seeing?"
+_OTHER_TIMES = {"first", "move", "moved", "appear", "appeared", "arrive", "disappear"}  # Only the last sight is kept.
 _SIDES = (("left", Way(90)), ("right", Way(-90)))
 # "What is the mug on?" asks for what holds the mug.
 _CONVERSE = {"on": "holding", "in": "holding", "under": "above", "above": "under"}
@@ -224,11 +225,9 @@ def _quality(query: Query, parts: Parts) -> Query:
     return replace(query, things=(parts.subject,), choices=choices, polar=len(choices) == 1)
 
 
-def _clear(query: Query, parts: Parts) -> Query:
-    return replace(query, things=(parts.placed(Thing(way=Way(0), definite=False)),))
-
-
 def _last_seen(query: Query, parts: Parts) -> Query:
+    if any(phrase.text.split()[0] in _OTHER_TIMES for phrase in parts.phrases if phrase.text):
+        raise NotUnderstoodError
     if not (named := [thing for thing in objects_of(parts.phrases) if thing.names[0] not in _NOT_WATCHED]):
         return replace(query, things=(parts.subject,))
     return replace(query, things=(named[-1] if len(named) > 1 and not KNOWN & set(named[0].names) else named[0],))
@@ -257,7 +256,7 @@ _FILLERS: dict[Kind, Callable[[Query, Parts], Query]] = {
     Kind.EXISTS: _exists,
     Kind.IDENTIFY: _identify,
     Kind.POSITION: _position,
-    Kind.CLEAR: _clear,
+    Kind.CLEAR: floor_queries.clear,
     Kind.ROUTE: floor_queries.route,
     Kind.OBSTACLE: floor_queries.obstacle,
     Kind.AREA: floor_queries.area,

@@ -40,10 +40,13 @@ class Reading:
 
 def read_question(text: str, history: Sequence[Sequence[str]] = (), options: Sequence[str] = ()) -> Reading:
     """`history` holds earlier questions and their answers, for "and the sofa?" or "how far is it?"."""
-    earlier = None
-    for question, answer in history[-REMEMBERED:]:
-        earlier = _as_answered(_read(question, earlier), answer) or earlier
-    return _among(_read(text, earlier), options)
+    earlier, reading = None, Reading()
+    for question, answer in (*history[-REMEMBERED:], (text, "")):
+        stood, reading = reading.supposition, _read(question, earlier)
+        if stood and not reading.supposition and follows_on(question):  # The asker is still there.
+            reading = replace(reading, supposition=stood)
+        earlier = _as_answered(reading, answer) or earlier
+    return _among(reading, options)
 
 
 def follows_on(text: str) -> bool:

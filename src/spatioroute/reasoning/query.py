@@ -113,6 +113,7 @@ class Query:
     of_room: bool = False  # It asks which room the asker is in, and not where in it.
     of_clear: bool = False  # It asks whether the way is clear, and not whether something is in it.
     sides: tuple[float | None, ...] = ()  # The length, depth and height that are stated: "would a 2 m sofa fit?"
+    stride: float | None = None  # The metres that are to be clear.
     through: bool = False  # It is to pass, and not to stand there.
     on_foot: bool = False  # A distance is to be walked.
     turn: float = 0  # "If I turn around".

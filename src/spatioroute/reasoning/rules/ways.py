@@ -24,6 +24,7 @@ _LOOK_AHEAD = 2.0  # Metres that "what is in my way?" covers, when it names no g
 _DOORWAY = 1.2  # Metres. A narrower gap between two walls is a doorway.
 _LANDMARK = 0.5  # Metres: how large a thing must be, and how near a turn, to mark it.
 _SHORTEST_LEG = 0.25  # Metres. A shorter one is not told.
+_LONGEST_STRIDE = 100  # Metres. No map is larger.
 _TRIP = 0.1  # Metres. A shoe is worth a warning, though a route steps over it.
 _TURNS = ((20, ""), (60, "bear {}"), (135, "turn {}"), (181, "turn around"))
 
@@ -119,16 +120,21 @@ def clear(view: Viewpoint, query: Query) -> Verdict:
     room, way, chosen = view.room, query.things[0].way or Way(0), _at_body_height(view.room)
     view.bearings(chosen)  # It needs the heading.
     turn = np.radians(view.poses.headings + way.angle)
-    stride = SETTINGS.stride * np.column_stack([np.cos(turn), np.sin(turn)])
-    halfway, end = (view.poses.positions + share * stride for share in (0.5, 1))
+    heading, stride = (
+        np.column_stack([np.cos(turn), np.sin(turn)]),
+        min(query.stride or SETTINGS.stride, _LONGEST_STRIDE),
+    )
+    first = min(stride, SETTINGS.stride) / 2  # The asker's own place is not checked.
+    steps = np.linspace(first, stride, 2 + int((stride - first) / (2 * _SHOULDERS)))
+    places = [view.poses.positions + step * heading for step in steps]
+    near = np.min([room.gaps(place, chosen) for place in places], axis=0)
     # What one sits on is not in the way.
-    near = np.minimum(room.gaps(halfway, chosen), room.gaps(end, chosen))
     blocking = sigmoid((_SHOULDERS - near) / 0.06) * (view.gaps(chosen) > 0.02) * room.chances[chosen]
-    cells = room.plan.at(room.plan.line(halfway, end + stride * _SHOULDERS / SETTINGS.stride))
+    cells = room.plan.at(room.plan.line(places[0], places[-1] + heading * _SHOULDERS))
     stopped = (cells >= (Cell.OBSTACLE if room.scanned else Cell.WALL)).any(axis=1)
     by_pose = (1 - blocking.max(axis=1, initial=0)) * ~stopped
     unseen = view.mean((cells == Cell.UNSEEN).any(axis=1) * 1.0) > 0.5
-    if view.mean(by_pose) >= 0.5 and unseen and (room.scanned or room.plan.has_floor):
+    if view.mean(by_pose) >= 0.5 and unseen and (room.scanned or room.plan.has_floor or stride > _LOOK_AHEAD):
         raise Unmeasurable("ambiguous", "I have not seen the floor there.")
     which = [chosen[int(view.mean(blocking).argmax())]] if view.mean(blocking.max(axis=1, initial=0)) > 0.3 else []
     said = (
