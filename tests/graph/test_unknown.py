@@ -169,3 +169,15 @@ def test_a_follow_up_keeps_where_the_question_before_put_the_asker():
     before = "I am at the table, facing the TV. Which way is the sofa?"
     assert ask("And the door?", history=[(before, "left")]).answer == "right"
     assert ask("Which way is the door?", history=[(before, "left")]).reason == "no_position"
+
+
+def test_the_vlms_word_for_what_the_map_lacks_is_marked_as_a_guess(data, tmp_path):
+    (tmp_path / "map.json").write_text(json.dumps(ROOM))
+    agent = SpatialAgent(model=FakeModel(say=lambda request: "2"), data=data, objects=tmp_path / "map.json")
+    said = agent.invoke({"scene": "red", "question": "How many pianos are there?"})
+    assert (said.answer, said.source) == ("2", "vlm") and "My guess" in said.sentence and "guess" in said.notes[0]
+
+
+def test_the_depth_of_what_is_built_in_is_asked_for():
+    room = [box("floor", 0, 0, 6, high=0.02), box("refrigerator", 2, 0)]
+    assert "length and depth" in ask("Would a 60 cm dishwasher fit next to the fridge?", objects=room).sentence

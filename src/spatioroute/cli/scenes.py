@@ -117,6 +117,8 @@ def draw(
         room = opened.map(find=find or ())
         files = {picture: draw_map(room, f"{scene}, by {room.origin}")}
         outputs.write(files if only_draw else files | {listing: json_bytes([o.model_dump() for o in room.objects])})
+    for remark in room.notes:
+        note(f"Note: {remark}")
     if not room.objects:
         note("No objects were found. Film more slowly, in good light, with whole pieces of furniture in view.")
     if room.scanned and not room.plan.has_floor:

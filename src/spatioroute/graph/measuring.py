@@ -25,7 +25,7 @@ DOUBT = 0.6  # Above this share of a situation unused, the asker is not placed.
 _VLM_SEEING, _VLM_BLIND = 0.3, 0.1
 _LOOKS = (Kind.COLOR, Kind.SHAPE)
 _SEEKING = (Kind.WHERE, Kind.LANDMARK, Kind.EXISTS)
-_ESTIMATED = "The scale is estimated. A correction with one length that you know fixes it."
+_ESTIMATED = 'The scale is estimated. To fix it, put a line such as "set door height to 2.03 m" in {}.'
 NOTHING_SEEN = Finding(source="none", text=UNKNOWN, reason="no_map", sentence="I have seen nothing yet.")
 _NO_MAP = "I have no map of this scene: that needs a video of a walk through it, or a scan."
 _NOT_UNDERSTOOD = "I did not understand that well enough to measure it."
@@ -46,7 +46,7 @@ class _Attempt:
 
 
 def measure(room: Room, asked: Asked, guess: bool) -> tuple[Finding, Sequence[str]]:
-    """A finding with no `source` is left for the VLM to complete. A measured one comes with the map's notes."""
+    """A finding with no `source` is left for the VLM to complete. Any other comes with the map's notes."""
     if room.is_empty:
         return NOTHING_SEEN, ()
     reading = read_question(asked["question"], asked["history"], asked["options"])
@@ -61,9 +61,11 @@ def measure(room: Room, asked: Asked, guess: bool) -> tuple[Finding, Sequence[st
     # A detector has been through every view for it. A small VLM, asked where it is, makes up a place.
     sought = first.reason == "not_found" and reading.queries[0].kind in _SEEKING and not room.supplied and not guess
     if sees and not reading.spatial and not sought:
-        return unmeasured | Finding(sentence="") | _in_focus(room, asked, reading), ()
-    excuse = first.excuse or "I have only a map of this scene, which does not show that."
-    return unmeasured | Finding(sentence=excuse) | (Finding() if guess else Finding(source="none", text=UNKNOWN)), ()
+        # Where the map was tried and fell short, the VLM's word is marked as a guess.
+        tried = first.reason in ("not_found", "ambiguous") and reading.queries[0].kind not in _LOOKS
+        return unmeasured | Finding(sentence=first.excuse if tried else "") | _in_focus(room, asked, reading), ()
+    unmeasured |= Finding(sentence=first.excuse or "I have only a map of this scene, which does not show that.")
+    return (unmeasured, ()) if guess else (unmeasured | Finding(source="none", text=UNKNOWN), first.notes)
 
 
 def guessed(excuse: str, sentence: str) -> str:
@@ -87,11 +89,15 @@ def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[F
         return {}, _Attempt(None, "no_map", f"I could not map this scene. {error}")
     attempts = [_attempt(mapped, query, asker, reading.loose, guess) for query in reading.queries]
     if (first := attempts[0]).solution is None:
-        return {}, first
+        return {}, replace(first, notes=mapped.notes)  # What was not seen may be in a part that was not mapped.
     if asked["options"] and not choose(first.solution.verdict.answer, asked["options"]).isupper():
         return {}, _Attempt(None, "not_understood", "What I measure is none of the options.")
     finding = _finding(mapped, reading, attempts)
-    scale = [_ESTIMATED] if mapped.estimated and "about" in finding["text"] else []
+    scale = (
+        [_ESTIMATED.format(room.corrections.name if room.corrections else "its corrections")]
+        if mapped.estimated and finding["text"].startswith(("about", "at least"))
+        else []
+    )
     return finding, replace(first, notes=[*mapped.notes, *scale])
 
 
@@ -161,7 +167,7 @@ def _finding(room: ObjectMap, reading: Reading, attempts: list[_Attempt]) -> Fin
         sentence=" ".join(dict.fromkeys(attempt.sentence for attempt in attempts)),
         confidence=round(first.confidence, 3),
         reason=attempts[0].reason,
-        evidence="; ".join(evidence_of(room, number, first.verdict.pose) for number in numbers) or "nothing is there",
+        evidence="; ".join(evidence_of(room, number, first.verdict.pose) for number in numbers) or "no object",
         model=room.origin,
         pose=first.verdict.pose,
         route=next((list(solution.verdict.route) for solution in measured if solution.verdict.route), None),

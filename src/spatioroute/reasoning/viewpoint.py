@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from spatioroute.fitted import sigmoid
-from spatioroute.mapping.names import ROOMS, Match
+from spatioroute.mapping.names import ROOMS, Match, canonical
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning import colors, relations
 from spatioroute.reasoning.placing import COUNT, Poses, wrap
@@ -94,13 +94,22 @@ class Viewpoint:
         # A desk stands in for a table only where the map has no table, or where a direction may single it out.
         least = min(levels.max(initial=0), Match.NARROWER if counting or not thing.way else Match.ALIKE)
         if not len(chosen := np.flatnonzero(levels >= max(least, Match.ALIKE))):
-            raise Unmeasurable("not_found", f"I have not seen {indefinite(thing)}.")
+            raise Unmeasurable("not_found", self._unseen(thing))
         odds = np.array(SETTINGS.matches)[levels[chosen]]
         # Any chair may be "the office chair", but a count of office chairs needs a map that tells them apart.
         self.fitting = min(self.fitting, _UNCHECKED if counting and least < Match.NARROWER else float(odds.max()))
         if room.scanned and least < Match.NARROWER:  # The desk was not found. Of three tables, which would it be?
             self.fitting /= len(chosen)
         return chosen.tolist(), np.ones(len(chosen)) if counting else odds / odds.max()
+
+    def _unseen(self, thing: Thing) -> str:
+        gone = self.room.history.gone if self.room.history else ()
+        for found in gone:
+            if canonical(found.name) in thing.names and (
+                not thing.number or found.id == f"{found.name} {thing.number}"
+            ):
+                return f"The {found.name} has gone from where I last saw it."
+        return f"I have not seen {indefinite(thing)}."
 
     def fit(self, thing: Thing, counting: bool = False) -> tuple[list[int], Floats]:
         """The objects that it may mean, and how well each fits its words."""

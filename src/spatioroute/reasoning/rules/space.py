@@ -18,6 +18,7 @@ _SPUR = 0.4  # Metres. What is narrower was glimpsed through a door or a window,
 _ERROR, _SCAN_ERROR = 0.04, 0.15  # Metres by which a side may be wrong, on a supplied map and on a scanned one.
 _HANDS = 0.08  # Metres of a door's box that are its frame, or that carrying a thing takes.
 _LOWEST_CEILING = 2.2  # Metres.
+_FRONT = 0.2  # Metres. Nothing so shallow stands on the floor by itself.
 _BY = 0.3  # Metres within which a thing stands by another.
 _SURE = 0.9
 
@@ -96,9 +97,11 @@ def _sides_of(view: Viewpoint, thing: Thing, stated: tuple[float | None, ...]) -
         number = view.likeliest(thing)
         *across, height = view.room.objects[number].sides
         return np.array([max(across), min(across), height]), [number], f"the {name_of(view.room, number, thing)}"
-    usual = Priors(thing.names[:1]).usual(50)[0, :3]
+    *usual, rise = Priors(thing.names[:1]).usual(50)[0]
     sides = np.array([given or side for given, side in zip(stated or [None] * 3, usual, strict=True)])
-    if np.isnan(sides[:2]).any():
+    # Scans show only the front of what is built in, such as a dishwasher.
+    front_only = usual[1] < _FRONT and rise < _FRONT and not (stated and stated[1])
+    if np.isnan(sides[:2]).any() or front_only:
         raise Unmeasurable("not_found", f"I do not know how large that {thing.words} is. Give its length and depth.")
     return (
         np.array([max(sides[:2]), min(sides[:2]), np.nan_to_num(sides[2], nan=1)]),
