@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -59,7 +60,7 @@ def test_a_prompts_file_replaces_wording(cli, fake, data, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["Color?", "--scene", "~nowhere"], "Zenodo"),
+        (["Color?", "--scene", "~nowhere"], "Give a path"),
         (["  ", "--scene", "demo"], "empty"),
         (["Color?", "--scene", "demo", "--policy", "best"], "Unknown policy"),
         (["Color?", "--scene", "demo", "--pose", "1,2"], "x, y and heading"),
@@ -97,3 +98,7 @@ def test_the_cache_is_shown_and_cleared(cli, empty_cache):
 
     Disk().store("a", b"data")
     assert "1 entries" in cli("cache").out and "0 entries" in cli("cache", "--clear").out
+
+
+def test_the_version(cli):
+    assert cli("--version").out == f"{version('spatioroute-agent')}\n"

@@ -146,3 +146,9 @@ def test_depth_confidence_and_thumbnails_are_not_the_scene(tmp_path):
     assert [np.argmax(image.getpixel((0, 0))) for image in Scene(tmp_path).sample(8).values()] == [0]
     write_video(tmp_path / "walk.mp4", [solid("blue")] * 5)
     assert len(Scene(tmp_path)) == 5
+
+
+def test_a_mistyped_file_name_is_met_with_the_one_beside_it(tmp_path):
+    (tmp_path / "kitchen.mp4").touch()
+    with pytest.raises(SpatioRouteError, match=r"Did you mean kitchen\.mp4\?$"):
+        SpatialAgent().rooms.get(tmp_path / "kitchen.mov")

@@ -5,11 +5,12 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
 from spatioroute.cli import ask, embed, evaluate, scenes, view
-from spatioroute.cli.console import warnings_shown
+from spatioroute.cli.console import say, warnings_shown
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import printable
 
@@ -38,6 +39,21 @@ COMMANDS: dict[str, Callable[..., None]] = {
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(version("spatioroute-agent"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

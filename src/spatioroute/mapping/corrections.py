@@ -35,10 +35,14 @@ _FORMS = [
         rf"(?P<verb>add) (?P<name>.+?){_PLACE}{_SIZE}",
     )
 ]
-USAGE = (
-    '"rename toilet 2 to trash can", "remove door at 1.5, 2", "nickname door 1 as front door", '
-    '"add piano at 1, 2 size 1.5, 0.6, 1.2" or "set table height to 75 cm"'
-)
+_EXAMPLES = {
+    "rename": '"rename toilet 2 to trash can"',
+    "remove": '"remove door at 1.5, 2"',
+    "nickname": '"nickname door 1 as front door"',
+    "add": '"add piano at 1, 2 size 1.5, 0.6, 1.2" (a place, and a size in metres)',
+    "set": '"set table height to 75 cm" (height or length)',
+}
+USAGE = " or ".join(_EXAMPLES.values())
 
 
 def corrected(room: ObjectMap, text: str, source: str) -> ObjectMap:
@@ -90,7 +94,8 @@ def _tidied(line: str) -> str:
 def _parsed(line: str) -> re.Match[str]:
     parts = next(filter(None, (form.fullmatch(_tidied(line)) for form in _FORMS)), None)
     if parts is None or len(line) > _MAX_LINE or len(parts.groupdict().get("new") or parts["name"]) > 100:
-        raise SpatioRouteError(f"A correction reads like {USAGE}.")
+        example = _EXAMPLES.get(line.strip().lower().partition(" ")[0])
+        raise SpatioRouteError(f"A correction reads like {example or USAGE}.")
     return parts
 
 
@@ -122,6 +127,10 @@ def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> ObjectMap:
 def _to_scale(room: ObjectMap, found: Object, parts: re.Match[str]) -> ObjectMap:
     if room.history:
         raise SpatioRouteError("A live scene takes its metres from the poses that it is given, and cannot be rescaled.")
+    if found.partial:
+        log.warning(
+            "Only part of the %s was seen, so a scale from it may be far out. Prefer a whole thing.", found.name
+        )
     mapped = found.sides[2] if parts["side"].lower() == "height" else found.sides[:2].max()
     factor = float(parts["new"]) * METRES_IN[parts["unit"].lower()] / max(float(mapped), 1e-3)
     if not 1 / _MOST_STRETCH < factor < _MOST_STRETCH:

@@ -1,7 +1,10 @@
 """The scenes on disk: where a name leads, which names there are, and whether a scene's files have changed."""
 
+import contextlib
 import os
+import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 
 from spatioroute.cache import digest
@@ -31,12 +34,18 @@ def find(name: str, data: Path | None) -> Path:
     places = [*(_places(data, name) if data else []), expanded(name)]
     if name.strip() and (found := _best_of(places)):
         return found
+    alike = get_close_matches(places[-1].name, _neighbours(places[-1]), n=1, cutoff=0.7)
+    advice = f"Did you mean {alike[0]}?" if alike else "Give a path, `demo`, or an id under --data."
+    if re.fullmatch(r"scene\d{4}_\d\d", name):
+        advice += " SQA3D's videos are in Zenodo record 7792397, and its full scans come from ScanNet, under its terms."
     looked = ", ".join(map(str, dict.fromkeys([*places[:3], places[-1]])))
-    raise SceneNotFoundError(
-        f"Scene {name!r} was not found. Looked for: {looked}. "
-        "Give a path, `demo`, or an id under --data. SQA3D's videos are in Zenodo record 7792397, "
-        "and its full scans come from ScanNet, under ScanNet's terms."
-    )
+    raise SceneNotFoundError(f"Scene {name!r} was not found. Looked for: {looked}. {advice}")
+
+
+def _neighbours(path: Path) -> list[str]:
+    with contextlib.suppress(OSError, ValueError):
+        return [entry.name for entry in path.parent.iterdir()]
+    return []
 
 
 def find_confined(name: str, data: Path | None) -> Path:
