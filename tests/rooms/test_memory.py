@@ -12,6 +12,7 @@ from spatioroute.models.vision.detection import Network
 from spatioroute.scenes.library import DEMO
 from spatioroute.scenes.live import log
 from spatioroute.scenes.poses import FORWARD_CAMERA
+from spatioroute.tools import scene_tools
 from tests.helpers import DATA, FakeModel, needs_data, solid
 
 K = [[520, 0, 320], [0, 520, 240], [0, 0, 1]]
@@ -196,3 +197,35 @@ def test_a_heading_that_is_set_does_not_take_the_axes_of_the_frames(axes, tmp_pa
         live.set_pose(pose)
         live.save(tmp_path)
         assert np.allclose([agent.rooms.get(own).map().here for own in (live, LiveScene.load(tmp_path))], (1, 1, 90))
+
+
+@pytest.mark.weights
+def test_a_correction_to_a_loaded_scene_is_saved_with_it(tmp_path):
+    fed(FRAMES[:8]).save(tmp_path / "first")
+    agent, live = SpatialAgent(), LiveScene.load(tmp_path / "first")
+    correct = next(tool for tool in scene_tools(agent) if tool.name == "correct_map")
+    assert "Kept" in correct.invoke({"scene": agent.add_scene(live), "correction": "add dock at 0, 0 size 1, 1, 1"})
+    live.save(tmp_path / "second")
+    assert "dock" in SpatialAgent().rooms.get(tmp_path / "second").map().names
+
+
+def test_a_scene_that_was_not_loaded_does_not_destroy_the_one_in_its_folder(tmp_path):
+    fed(FRAMES[:4]).save(tmp_path)
+    LiveScene.load(tmp_path).save(tmp_path)
+    forgetful = fed(FRAMES[:1])
+    for _ in range(2):
+        forgetful.save(tmp_path)
+    (kept,) = tmp_path.glob("replaced-*")
+    assert (len(LiveScene.load(tmp_path)), len(LiveScene.load(kept))) == (1, 4)
+
+
+@pytest.mark.parametrize(("time", "cause"), [(10, "one clock"), (1.8e18, "smaller unit")])
+def test_a_time_from_another_clock_is_refused(time, cause):
+    live = fed(FRAMES[:1], start=1.8e9)
+    with pytest.raises(SpatioRouteError, match=cause):
+        live.add(*FRAMES[1], time=time)
+
+
+@pytest.mark.parametrize("given", [np.ravel(K), np.column_stack([K, [0, 0, 0]]).ravel()])
+def test_intrinsics_may_be_as_ros_gives_them(given):
+    assert np.array_equal(LiveScene(intrinsics=given).moment().intrinsics, K)

@@ -108,3 +108,8 @@ def test_looks_are_answered_in_a_scan_that_cannot_be_measured():
     with pytest.raises(SpatioRouteError, match="cannot be measured"):
         agent.invoke({"scene": shuffled, "question": "How many chairs are there?"})
     assert agent.invoke({"scene": shuffled, "question": "What color is the chair next to the table?"}).source == "vlm"
+
+
+def test_a_world_that_begins_at_the_first_camera_is_not_taken_to_have_z_up():
+    cameras = scene(IMAGES[:4], depths=DEPTHS[:4], poses=np.linalg.inv(POSES[0]) @ POSES[:4], up=(0, 0, 1)).cameras
+    assert np.allclose(cameras.poses[:, 2, :3], POSES[:4, 2, :3], atol=0.1)

@@ -45,6 +45,7 @@ class Keyframes:
 class Live:
     scene: LiveScene
     moment: Moment  # At which the room was opened.
+    held: bool  # The caller has it in memory, and will save it. Otherwise it was opened from its folder.
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +102,10 @@ class Room:
         """Checks a line of corrections, keeps it, and gives it as it was written."""
         mapped = self.map(names_in(line), sorted(self._source.found_on_request()))
         line = checked(mapped, line, by_place=self.live is None)  # In a live scene, things move and ids stay.
-        if self.corrections:
-            append(self.corrections, line)
-        elif self.live:
+        if self.live and self.live.held:
             self.live.scene.correct(line)
+        elif self.corrections:
+            append(self.corrections, line)
         else:
             raise SpatioRouteError(f"{self.name} is only in memory, so it has no file of corrections.")
         return line

@@ -52,14 +52,14 @@ class RoomStore:
         name = given.name if isinstance(given, Scene | LiveScene) else str(given)
         scene = given if isinstance(given, Scene | LiveScene) else self._in_memory.get(name)
         path = None if scene is None else scene.path if isinstance(scene, Scene) else scene.folder
-        if scene is None and (path := self.path(name, confined)):
+        if not (held := scene is not None) and (path := self.path(name, confined)):
             key = ("scene", path.absolute(), library.stamp(path))
             if scene_root(path).suffix.lower() == ".json":  # It is only a map.
                 maps = Supplied(self._models.cache.get(key, lambda: SuppliedMaps(path)), str(path), None)
                 return Room(str(path), None, maps, self._models, self.corrections(name, path))
             scene = self._models.cache.get(key, lambda: _opened(path, name))
         if isinstance(scene, LiveScene):
-            live, corrections = Live(scene, scene.moment()), path and self.corrections(name, path)
+            live, corrections = Live(scene, scene.moment(), held), path and self.corrections(name, path)
             source = self._source(name, live.moment.scene, live)
             return Room(name, live.moment.scene, source, self._models, corrections, live)
         return Room(name, scene, self._source(name, scene), self._models, self.corrections(name, path))

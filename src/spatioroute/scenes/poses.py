@@ -29,15 +29,19 @@ def matrix_of(given: Any) -> Floats:
     return np.asarray(checked_poses(numbers[None])[0])
 
 
+def is_heading(given: Any) -> bool:
+    """Whether it is only x, y and heading."""
+    return given is not None and _numbers(given).shape == (3,)
+
+
 def is_matrix(given: Any) -> bool:
     return _numbers(given).ndim == 2
 
 
 def on_floor_as_given(given: Any, up: Sequence[float]) -> Pose | None:
     """x, y and heading, or a body's position and quaternion. Unlike a matrix, these leave no doubt of their axes."""
-    numbers, matrix = _numbers(given), matrix_of(given)
-    plain = numbers.shape == (3,) or (numbers.shape == (7,) and tuple(up) == Z_UP)
-    return parse_pose(given) if plain and _is_a_body(matrix, Z_UP) else None
+    plain = is_heading(given) or (not is_matrix(given) and tuple(up) == Z_UP)
+    return parse_pose(given) if plain and _is_a_body(matrix_of(given), Z_UP) else None
 
 
 def camera_of(matrix: Floats, up: Sequence[float] = Z_UP) -> Floats:

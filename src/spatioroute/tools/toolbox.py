@@ -149,7 +149,8 @@ class Toolbox:
     ) -> Reply:
         """Rename, remove, add or nickname one object on a scene's map. The change is kept."""
         room, data = self._room(scene), self._agent.rooms.data
-        if room.corrections and not (data and room.corrections.resolve().is_relative_to(data.resolve())):
+        file = None if room.live and room.live.held else room.corrections
+        if file and not (data and file.resolve().is_relative_to(data.resolve())):
             raise SpatioRouteError("Only a live scene, or one in the data folder, can be corrected from here.")
         line = room.correct(correction)
         return f"Kept: {line}", {"correction": line}

@@ -11,6 +11,7 @@ from spatioroute.scenes.cameras import Cameras, Floats
 _LEVEL = 0.4
 _CONTRADICTED = 20  # The same, where the source states which way is up.
 _LEAST_SWEEP = 0.1  # How far the camera must have turned about the vertical for its roll to show: about 60 degrees.
+_SKYWARD = 0.7  # The sine of the angle by which a camera looks up.
 _LEAST_NORMALS = 100
 _FRAMES = 24
 _CONES = (35, 25, 15, 10, 6, 4, 4)  # Degrees within which a surface counts as level or plumb, as the estimate settles.
@@ -23,7 +24,9 @@ def find_up(cameras: Cameras) -> tuple[Floats, str | None]:
         stated = np.asarray(cameras.up, float)
         if stated.shape != (3,) or not np.linalg.norm(stated) > 0:
             raise SpatioRouteError("The up or gravity direction must be three numbers, not all zero.")
-        if not swept or _degrees(_unit(stated), up) < _CONTRADICTED + doubt:
+        # A world that begins at the first camera has z straight ahead, and nobody films only the ceiling.
+        skyward = np.median(cameras.poses[cameras.tracked, :3, 2] @ _unit(stated)) > _SKYWARD
+        if not (swept or skyward) or _degrees(_unit(stated), up) < _CONTRADICTED + doubt:
             return _unit(stated), None
     nearest = int(np.abs(up).argmax())
     axis = np.eye(3)[nearest] * np.sign(up[nearest])

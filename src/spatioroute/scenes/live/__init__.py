@@ -1,5 +1,6 @@
 """A scene that grows while a robot moves."""
 
+import logging
 import math
 import threading
 import time as clock
@@ -21,9 +22,13 @@ from spatioroute.scenes.live import stored
 from spatioroute.scenes.live.log import Log
 from spatioroute.scenes.live.moment import Moment
 from spatioroute.scenes.live.shots import Shot
-from spatioroute.scenes.poses import camera_of, is_matrix, matrix_of, on_floor_as_given
+from spatioroute.scenes.poses import camera_of, is_heading, is_matrix, matrix_of, on_floor_as_given
+
+logger = logging.getLogger(__name__)
 
 _LOST = np.full((4, 4), np.nan)
+_LATE, _OTHER_CLOCK = 60, 1e8  # Seconds.
+_LATEST = 1e11  # Seconds. Today's date is past this in milliseconds.
 
 
 class LiveScene:
@@ -47,7 +52,9 @@ class LiveScene:
         self.name = name or f"live-{uuid.uuid4().hex[:8]}"
         self.ledger: dict[str, Any] = {}  # What its map remembers. The mapping owns it, and replaces it whole.
         self.folder: Path | None = None  # That it was loaded from.
+        self._homes: set[Path] = set()  # The folders whose save is its own.
         self._shots: list[Shot] = []
+        self._warned_late = False
         self._log, self._lock = Log(), threading.Lock()
         self._now = Moment(
             name=self.name,
@@ -65,10 +72,16 @@ class LiveScene:
         picture, lens = to_image(image), self._now.lens
         if pose is not None and lens is None:
             if self._now.intrinsics is None:
-                raise SpatioRouteError("To add poses, create the LiveScene with intrinsics.")
+                raise SpatioRouteError("To add poses, the scene needs `intrinsics`: the camera's 3x3 matrix.")
             lens = Intrinsics.of(self._now.intrinsics, picture.size)
         if time is not None and not (isinstance(time, int | float | np.number) and math.isfinite(time)):
             raise SpatioRouteError(f"A frame's time is a number of seconds, not {time!r}.")
+        if time is not None:
+            self._check_clock(float(time))
+        if depth is not None and self._now.mount is None and not self._shots and is_heading(pose):
+            logger.warning(
+                "x, y and heading are taken for a level camera's. If it is tilted, pass LiveScene(mount=...)."
+            )
         metres = None if depth is None else to_metres(depth)
         shot = Shot.of(0, clock.time() if time is None else float(time), picture, metres, self._camera(pose))
         with self._lock:
@@ -107,20 +120,36 @@ class LiveScene:
         return self._now
 
     def save(self, folder: str | Path) -> None:
-        """Replaces the folder's earlier save in one step, so that a kill leaves the old one or the new."""
+        """Replaces its earlier save in one step, so that a kill leaves the old one or the new."""
+        if (place := expanded(folder).resolve()) not in self._homes:
+            stored.set_aside(place)
         ledger = self.ledger  # First, since it must not know of frames that are not saved.
         with self._lock:
             now, outdated = self._now, list(self._log.outdated)
-        stored.write(expanded(folder), now, outdated, ledger)
+        stored.write(place, now, outdated, ledger)
+        self._homes.add(place)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         now, outdated, ledger = stored.read(expanded(folder))
         scene = cls(now.name)
         scene._now, scene._shots, scene.ledger = now, list(now.shots), ledger
-        scene.folder = expanded(folder)
+        scene.folder, scene._homes = expanded(folder), {expanded(folder).resolve()}
         scene._log = Log(list(now.keyframes), dict(now.until), outdated)
         return scene
+
+    def _check_clock(self, time: float) -> None:
+        """A frame of another clock would be filed in the past, and the scene would never learn from it."""
+        if abs(time) > _LATEST:
+            raise SpatioRouteError(f"A frame's time is in seconds, and {time:g} seems to be in a smaller unit.")
+        late = shots[-1].time - time if (shots := self._now.shots) else 0
+        if late > _OTHER_CLOCK:
+            raise SpatioRouteError(f"The time {time:g} is years before the scene's newest frame. Keep to one clock.")
+        if late > _LATE and not self._warned_late:
+            self._warned_late = True
+            logger.warning(
+                "A frame is %.0f s older than the newest, and is filed in the past. Did the clock restart?", late
+            )
 
     def _change(self, **fields: Any) -> None:
         self._now = replace(self._now, revision=self._now.revision + 1, **fields)
@@ -147,7 +176,9 @@ class LiveScene:
 
 def _matrix(intrinsics: ArrayLike) -> Floats:
     try:
-        Intrinsics.of(matrix := np.asarray(intrinsics, float), (1, 1))
+        matrix = np.asarray(intrinsics, float)
+        matrix = matrix.reshape(3, -1)[:, :3] if matrix.size in (9, 12) else matrix  # ROS's K and P are flat.
+        Intrinsics.of(matrix, (1, 1))
     except (TypeError, ValueError) as error:
         raise SpatioRouteError("Intrinsics must be a 3x3 or 4x4 matrix.") from error
     return matrix

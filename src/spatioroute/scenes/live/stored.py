@@ -1,5 +1,8 @@
 """A live scene on disk: one safetensors file, with a JSON record and each frame's JPEG, depth and pose."""
 
+import logging
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,8 @@ from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.live.moment import Moment
 from spatioroute.scenes.live.shots import Shot
 from spatioroute.scenes.readers.folders import SAVED_LIVE
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 _MATRICES = ("intrinsics", "mount", "here")
@@ -39,6 +44,14 @@ def write(folder: Path, now: Moment, outdated: list[int], ledger: dict[str, Any]
     arrays["record"] = to_array(record)
     present = {key: np.ascontiguousarray(array) for key, array in arrays.items() if array is not None}
     write_atomically(folder / SAVED_LIVE, safetensors.numpy.save(present))
+
+
+def set_aside(folder: Path) -> None:
+    """Keeps another scene's save, in a folder that `load` opens. A robot may have started without loading it."""
+    if (path := folder / SAVED_LIVE).is_file():
+        kept = Path(tempfile.mkdtemp(prefix="replaced-", dir=folder))
+        shutil.copy2(path, kept)
+        log.warning("%s held another scene, which is now in %s.", folder, kept.name)
 
 
 def read(folder: Path) -> tuple[Moment, list[int], dict[str, Any]]:
