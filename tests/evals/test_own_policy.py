@@ -4,9 +4,12 @@ import json
 import shutil
 import sys
 
+import numpy as np
 import pytest
+import torch
 
 from spatioroute import Policy, Scene, SpatialAgent, SpatioRouteError, evaluate
+from spatioroute.evals.runs.hooks import describe_hook
 from spatioroute.prompts.wording import Prompts
 from tests.helpers import COLORS, ROOT, FakeModel, solid, write_lines
 
@@ -96,3 +99,24 @@ def test_another_systems_predictions_join_the_report_even_on_one_scene(cli, fake
     assert (
         30 < other["scores"]["Overall"]["low"] < other["scores"]["Overall"]["value"] == 50 and other["p_value"] < 0.01
     )
+
+
+SETTINGS = {"frame": 0}
+CALLS = []
+
+
+def test_settings_arrays_and_weights_are_part_of_a_hook_and_its_own_notes_are_not(monkeypatch):
+    weights, layer = np.zeros(3), torch.nn.Linear(2, 2).requires_grad_(False)
+
+    def select(scene, count):
+        CALLS.append(count)
+        return [SETTINGS["frame"], weights, layer]
+
+    first = describe_hook(select)
+    select(None, 1)
+    seen = [describe_hook(select)]
+    assert seen == [first]
+    for change in (lambda: monkeypatch.setitem(SETTINGS, "frame", 2), lambda: weights.fill(1), layer.bias.zero_):
+        change()
+        assert (changed := describe_hook(select)) not in seen
+        seen.append(changed)

@@ -3,11 +3,15 @@
 import inspect
 import sys
 import sysconfig
+from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from functools import partial
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 import spatioroute
 from spatioroute.cache import digest
@@ -15,6 +19,8 @@ from spatioroute.cache import digest
 _INSTALLED = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
 _INSTALLED.append(Path(spatioroute.__file__).parent)
 _PLAIN = (str, int, float, bool, type(None))
+_DEEPEST = 8  # Values may hold themselves.
+_scratch: dict[int, Any] = {}  # Globals that began empty: a hook's own counters and caches, and not its settings.
 
 
 def describe_hook(hook: Callable[..., Any]) -> dict[str, str]:
@@ -24,8 +30,10 @@ def describe_hook(hook: Callable[..., Any]) -> dict[str, str]:
     bound = [getattr(hook, "args", ()), getattr(hook, "keywords", {}), getattr(owner, "__dict__", {})]
     if inspect.isfunction(function):
         closure = inspect.getclosurevars(function)
-        # A list or a dict may be a counter or a cache that the hook fills as it runs.
-        constants = {name: value for name, value in closure.globals.items() if isinstance(value, (*_PLAIN, tuple))}
+        for value in closure.globals.values():
+            if isinstance(value, list | dict | set) and not value:
+                _scratch[id(value)] = value
+        constants = {name: value for name, value in closure.globals.items() if id(value) not in _scratch}
         bound += [closure.nonlocals, constants, function.__defaults__, function.__code__.co_consts]
     sources = [Path(file).read_bytes() for file in _own_files(sys.modules.get(function.__module__), set())]
     name = getattr(function, "__qualname__", type(function).__qualname__)
@@ -43,10 +51,21 @@ def _own_files(module: ModuleType | None, seen: set[str]) -> set[str]:
     return seen
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, depth: int = 0) -> Any:
     """Without anything whose repr would differ from one process to the next."""
+    if isinstance(value, _PLAIN):
+        return value
+    if depth > _DEEPEST or isinstance(value, type | ModuleType):
+        return None
+    if hasattr(value, "state_dict"):  # A torch module.
+        value = value.state_dict()
+    elif is_dataclass(value) or isinstance(value, Namespace | SimpleNamespace):
+        value = getattr(value, "__dict__", {})
     if isinstance(value, dict):
-        return [(_plain(key), _plain(part)) for key, part in value.items()]
-    if isinstance(value, list | tuple):
-        return [_plain(part) for part in value]
-    return value if isinstance(value, _PLAIN) else None
+        return [(_plain(key, depth + 1), _plain(part, depth + 1)) for key, part in value.items()]
+    if isinstance(value, list | tuple | set | frozenset):
+        parts = [_plain(part, depth + 1) for part in value]
+        return parts if isinstance(value, list | tuple) else sorted(parts, key=repr)
+    if hasattr(value, "detach"):  # A tensor.
+        value = value.detach().float().cpu().numpy()
+    return digest(value.tobytes()) if isinstance(value, np.ndarray | np.generic) and value.dtype != object else None

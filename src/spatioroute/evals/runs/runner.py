@@ -1,6 +1,7 @@
 """Runs a plan through `SpatialAgent.batch`, scene by scene, writing as it goes."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.outputs import Outputs
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ def _prefetch(agent: SpatialAgent, scene: str) -> None:
 def _resume(run: Run, record: dict[str, Any], plan: Plan) -> Tally:
     run.begin(record, plan.dataset.items)
     predictions = run.predictions()
+    if predictions:
+        log.info("%s: reusing %s answers.", run.folder, f"{len(predictions):,}", extra={"keep": True})
     scored = [item for item in plan.dataset.items if item.answers and item.key in predictions]
     return Tally(
         set(predictions), len(scored), sum(plan.dataset.benchmark.credit(i, predictions[i.key]) for i in scored)
