@@ -69,6 +69,7 @@ def test_each_hook():
     assert ask(classifier=lambda asked: "Can").prompt.startswith(Prompts().scene_understanding)
     assert ask(select=lambda scene, count: [len(scene) - 2]).answer == "green"
     assert ask(after={"answer": lambda state: {"finding": state["finding"] | {"text": "mine"}}}).answer == "mine"
+    assert ask(after={"extract": lambda state: {"answer": "mine"}}).answer == "mine"
     assert ask(prompts={"short": "Be brief."}).prompt.endswith("Be brief.") and ask().prompt.endswith(Prompts().short)
 
 
@@ -78,6 +79,8 @@ def test_each_hook():
         ({"routing": lambda asked: None}, "instruction as text"),
         ({"classifier": lambda asked: "Colour"}, "routes only"),
         ({"select": lambda scene, count: [7]}, "indices below 3"),
+        ({"after": {"answer": lambda state: {"answer": "red"}}}, "changing 'answer' has no effect"),
+        ({"after": {"rule": lambda state: {"frames": [1]}}}, "changing 'frames' has no effect"),
         ({"after": {"anwser": print}}, "has no node 'anwser'"),
     ],
 )
@@ -120,3 +123,12 @@ def test_settings_arrays_and_weights_are_part_of_a_hook_and_its_own_notes_are_no
         change()
         assert (changed := describe_hook(select)) not in seen
         seen.append(changed)
+
+
+def test_a_hook_that_failed_is_located_and_can_be_mended(fake, data, tmp_path):
+    def run(routing):
+        return evaluate("sqa3d", Policy(name="mine", routing=routing), data=data, model="fake", out=tmp_path)["mine"]
+
+    assert run(lambda asked: {}["How"])["failed"] == 12
+    assert "KeyError: 'How' (test_own_policy.py, line" in (tmp_path / "mine/failures.jsonl").read_text()
+    assert run(lambda asked: "Look.")["failed"] == 0

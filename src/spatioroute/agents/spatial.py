@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
+from traceback import extract_tb
 from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
@@ -139,4 +140,8 @@ class SpatialAgent:
 def _outcome(result: Answer | BaseException) -> Answer | Failure:
     if isinstance(result, Answer):
         return result
-    return Failure(error=str(result) if isinstance(result, SpatioRouteError) else f"{type(result).__name__}: {result}")
+    if isinstance(result, SpatioRouteError):
+        return Failure(error=str(result))
+    # It may be a fault in the caller's own hook.
+    places = [f" ({Path(last.filename).name}, line {last.lineno})" for last in extract_tb(result.__traceback__)[-1:]]
+    return Failure(error=f"{type(result).__name__}: {result}{''.join(places)}")

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from langchain_core.runnables import RunnableLambda
+from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
@@ -36,7 +36,7 @@ def build_graph(nodes: Nodes) -> Graph:
         builder.add_node(step, _awaitable(node) if step in _BLOCKING else node, metadata=_shown(step, routing, policy))
         steps.append(step)
         if step in policy.after:
-            builder.add_node(f"after_{step}", policy.after[step], input_schema=State)
+            builder.add_node(f"after_{step}", RunnableLambda(_checked(step, policy.after[step])), input_schema=State)
             steps.append(f"after_{step}")
     for step, following in pairwise([*steps, END]):
         if following == routing and policy.geometry:
@@ -53,6 +53,24 @@ def _awaitable(node: Callable[[State], State]) -> RunnableLambda[State, State]:
         return await in_thread(partial(node, state))
 
     return RunnableLambda(node, run, name=node.__name__)
+
+
+def _checked(step: str, hook: Callable[..., Any]) -> Callable[[State, RunnableConfig], State]:
+    """LangGraph drops keys that it does not know, and an idea would then seem to have had no effect."""
+    outputs = Output.__annotations__.keys()
+    usable = outputs if step == "extract" else State.__annotations__.keys() - outputs
+
+    def run(state: State, config: RunnableConfig) -> State:
+        changes: State = RunnableLambda(hook).invoke(state, config) or {}
+        if unused := changes.keys() - usable:
+            raise SpatioRouteError(
+                f"After {step}, changing {min(unused)!r} has no effect. These do: {', '.join(sorted(usable))}."
+            )
+        if "answer" in changes:
+            return changes | State(record=changes.get("record", state["record"]) | {"answer": changes["answer"]})
+        return changes
+
+    return run
 
 
 def _sureness(state: State) -> str:

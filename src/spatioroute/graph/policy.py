@@ -1,5 +1,6 @@
 """A policy says which nodes the graph has, and what they are given."""
 
+import logging
 import os
 import sys
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.graph.state import Question
 from spatioroute.mapping.keyframes.selection import Selection
 from spatioroute.prompts.wording import Prompts
+
+log = logging.getLogger(__name__)
 
 _NAMED: dict[str, dict[str, Any]] = {
     "baseline": {"routing": "fixed", "situation": False},
@@ -77,6 +80,9 @@ class Policy(Selection):
     def changed(self, **changes: Any) -> Self:
         if self.frames == 0:  # A blind policy stays blind when frames are set for several policies at once.
             changes.pop("frames", None)
+        for key in changes:
+            if callable(getattr(self, key, None)) and not callable(changes[key]):
+                log.warning("%s=%r replaces the function that the policy %s has for it.", key, changes[key], self.name)
         try:
             return self.model_validate(dict(self) | changes)
         except ValidationError as error:

@@ -46,9 +46,11 @@ class Run:
         """Refuses to mix these settings or scenes with those that the folder was started with, or to harm a file."""
         if (self.folder / "run.json").exists():
             started = self.record
-            if changes := list(_differences(started, json.loads(json.dumps(record)))):
+            changes = list(differences(started, json.loads(json.dumps(record))))
+            if changes and self.predictions():  # With no answers, there is nothing to mix.
                 raise SpatioRouteError(
-                    f"{self.folder} holds a run with other settings: {'; '.join(changes)}. Use another --out."
+                    f"{self.folder} holds a run with other settings: {'; '.join(changes)}. "
+                    "Use another --out or another name for the policy, or delete that folder."
                 )
             done, before, now = self.predictions(), started.get("scene_files", {}), record["scene_files"]
             answered = {item.scene for item in items if item.key in done}
@@ -79,7 +81,7 @@ class Run:
         record = {
             "format": FORMAT,
             **record,
-            **(self.record if settings.exists() else {}),
+            **(self.record if settings.exists() and self.predictions() else {}),
             "scene_files": record["scene_files"],
         }
         self._outputs.write({questions: _lines(item.as_dict() for item in items), settings: json_bytes(record)})
@@ -131,12 +133,12 @@ def _read_lines(path: Path) -> Iterator[dict[str, Any]]:
                 ) from error
 
 
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     # Only what the run recorded is compared, so that a setting added later does not lock it. In a table of
     # hooks, hints or wording, a new key is a change.
     for key in {**old, **new} if prefix.count(".") > 1 else old:
         before, now = old.get(key), new.get(key)
         if isinstance(before, dict) and isinstance(now, dict) and before and key not in _NOT_SETTINGS:
-            yield from _differences(before, now, f"{prefix}{key}.")
+            yield from differences(before, now, f"{prefix}{key}.")
         elif before != now and key not in _NOT_SETTINGS:
             yield f"{prefix}{key} was {repr(before)[:70]}, is now {repr(now)[:70]}"
