@@ -146,10 +146,12 @@ def test_search_covers_answers_references_and_evidence(report, measured, words, 
     assert page.inner_text("output") == f"{count} of 120"
 
 
-def test_an_interrupted_run_is_not_a_worse_one(report, run):
+def test_an_interrupted_run_is_not_a_worse_one(cli, report, run):
     predictions = run / "route-r/predictions.jsonl"
     write_lines(predictions, [row for row in read_lines(predictions) if "color" in row["question"]])
     (run / "route-r/metrics.json").unlink()
+    metrics = json.loads(cli("report", run, "--json").out)[0]["runs"]["route-r"]["metrics"]
+    assert (metrics["exact_match"], metrics["lenient"]["substring"], metrics["missing"]) == (100, 100, 6)
     page = report(run)
     assert page.locator(".overall .bar.unfinished").get_attribute("width") == "100.0%"
     assert "unfinished: 6 of 12" in page.inner_text(".overall")
@@ -180,3 +182,22 @@ def test_show_more_keeps_the_keyboards_place(report, measured):
     for shown in (50, 100):
         page.locator(".more").press("Enter")
         expect(page.locator("summary").nth(shown)).to_be_focused()
+
+
+def test_a_report_says_what_else_differs_and_when_scenes_are_too_few(cli, run, data, tmp_path):
+    cli(
+        "eval",
+        "sqa3d",
+        "--data",
+        data,
+        "--out",
+        tmp_path / "warm",
+        "--model",
+        "fake",
+        "--temperature",
+        0.7,
+        "--frames",
+        1,
+    )
+    text = cli("report", run / "route-r", tmp_path / "warm", "--markdown").out
+    assert "in: temperature, frames." in text and "With only 3 scenes" in text

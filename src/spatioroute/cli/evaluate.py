@@ -22,7 +22,9 @@ def evaluate(
     ] = None,
     scenes: Annotated[Path | None, typer.Option(help="The folder of scenes, if not --data.")] = None,
     split: Split = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="A repeatable sample of this many questions.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="A repeatable sample of whole scenes, cut at this many questions.")
+    ] = None,
     available_only: Annotated[
         bool, typer.Option("--available-only", help="Skip missing scenes. The result is marked partial.")
     ] = False,

@@ -53,7 +53,15 @@ def evaluate(
         planning = partial(make_plan, data=data, hints=hints, limit=limit, available_only=available_only)
         plan = planning(agent, questions, chosen, describe_models=cluster.describe_models if cluster else None)
         count, model = len(plan.dataset.items), plan.records[0]["model"]["name"]
-        log.info("%s questions, with %s", f"{count:,}", model, extra={"keep": True})
+        covered = len(by_scene(plan.dataset.items))
+        log.info(
+            "%s questions on %d scene%s, with %s",
+            f"{count:,}",
+            covered,
+            "s" * (covered > 1),
+            model,
+            extra={"keep": True},
+        )
         return run_plan(agent, plan, Path(out), _meter(plan), cluster.run if cluster else None, force)
 
 

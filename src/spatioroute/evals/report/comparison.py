@@ -19,6 +19,8 @@ from spatioroute.files import read_json
 from spatioroute.graph.policy import NAMES
 from spatioroute.scenes.cameras import Floats
 
+_CONDITIONS = ("model", "temperature", "seed", "objects", "corrections", "detector", "scenes")
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -94,11 +96,30 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
         row["scores"] = over(own).estimate(comparison.credits(entry, own)) if own else {}
         if len(own) < len(labelled):
             row["unfinished"] = f"{len(own):,} of {len(labelled):,}"
+        if unlike := _unlike(reference.record, entry.record):
+            row["differs"] = unlike
+        row["fitted"] = bool(entry.record.get("policy", {}).get("geometry")) and _is_fitted_on(comparison.dataset)
         if entry is not reference and (both := list(filter(reference.reached, own))):
             change = comparison.credits(entry, both) - comparison.credits(reference, both)
             row |= {"change": over(both).estimate(change), "p_value": over(both).p_value(change)}
+            row["paired_scenes"] = over(both).scenes
     counts = Counter(item.type for item in labelled) | Counter({OVERALL: len(labelled)})
     return summary | {"columns": whole.columns, "counts": counts, "scenes": whole.scenes, "runs": rows}
+
+
+def _unlike(reference: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    """The conditions, as against the methods, in which two runs differ."""
+    if "policy" not in reference or "policy" not in other:
+        return []
+    before, now = (
+        {key: run.get(key) for key in _CONDITIONS} | {"frames": run["policy"].get("frames")}
+        for run in (reference, other)
+    )
+    return [key for key in before if None not in (before[key], now[key]) and before[key] != now[key]]
+
+
+def _is_fitted_on(dataset: dict[str, Any]) -> bool:
+    return dataset["name"] == "sqa3d" and dataset["split"] in ("train", "val")
 
 
 def _entry(run: Run, record: dict[str, Any], items: list[Item], by_path: bool) -> Entry:
@@ -106,7 +127,12 @@ def _entry(run: Run, record: dict[str, Any], items: list[Item], by_path: bool) -
     if (finished := run.folder / "metrics.json").exists():
         metrics = read_json(finished)
     else:
-        metrics = score(benchmark_named(record["dataset"]["name"]), items, predictions, len(failures))
+        reached = [item for item in items if item.key in predictions or item.key in failures]
+        benchmark = benchmark_named(record["dataset"]["name"])
+        metrics = score(benchmark, items, predictions, len(failures))
+        # The counts are of all its questions, and the scores of those that it reached.
+        counts = {key: metrics[key] for key in ("total", "scored", "missing")}
+        metrics = score(benchmark, reached, predictions, len(failures)) | counts if reached else metrics
     return Entry(
         name, run.folder.as_posix() if by_path else name, record, predictions, failures, metrics, finished.exists()
     )

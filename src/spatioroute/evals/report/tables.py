@@ -9,10 +9,12 @@ from spatioroute.evals.benchmarks.datasets import BENCHMARKS, benchmark_named
 from spatioroute.evals.report.statistics import OVERALL
 
 _SIGNIFICANT = 0.05
+_ENOUGH_SCENES = 6  # The least p of n scenes is 2 / 2**n.
 _SIGNIFICANCE = f"Under {_SIGNIFICANT}, a change is called significant."
 _LENIENT = (
     "Lenient scores ask only that the reply contain the reference, or for refined, that either contain the other. "
-    "They flatter long answers, and are here to compare with papers that use them."
+    "Substring reads the raw text, so it misses a 2 for a two. They flatter long answers, and are "
+    "here to compare with papers that use them."
 )
 
 
@@ -46,11 +48,15 @@ def metric_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
 def report_tables(summary: Mapping[str, Any]) -> Iterator[Table]:
     runs, columns = summary["runs"], summary["columns"]
     units = f"the {summary['scenes']} scenes" if summary["scenes"] > 1 else "the questions of the one scene"
+    if any("unfinished" in run for run in runs.values()):
+        units = "the scenes that were reached"
     if columns:
         method = f"Brackets hold 95% intervals from resampling {units}."
         rows = [[_named(name, run), *(_interval(run["scores"].get(c)) for c in columns)] for name, run in runs.items()]
         rows.append(["Questions", *(f"{summary['counts'][column]:,}" for column in columns)])
-        yield Table(f"{title(summary)}: {headline(summary)} (%)", ["Run", *columns], rows, [method])
+        yield Table(
+            f"{title(summary)}: {headline(summary)} (%)", ["Run", *columns], rows, [method, *_cautions(summary)]
+        )
     changes = [
         [_named(name, run), *(_interval(run["change"].get(c), "+z") for c in columns), f"{run['p_value']:.4f}"]
         for name, run in runs.items()
@@ -60,6 +66,17 @@ def report_tables(summary: Mapping[str, Any]) -> Iterator[Table]:
         method = f"p is from a paired permutation test of the overall score over {units}, uncorrected. {_SIGNIFICANCE}"
         yield Table(f"Change from {summary['reference']} (points)", ["Run", *columns, "p"], changes, [method])
     yield from _other_tables({name: {"model": run["model"]} | run["metrics"] for name, run in runs.items()})
+
+
+def _cautions(summary: Mapping[str, Any]) -> Iterator[str]:
+    runs = summary["runs"]
+    if 1 < (fewest := min(run.get("paired_scenes", summary["scenes"]) for run in runs.values())) < _ENOUGH_SCENES:
+        yield f"With only {fewest} scenes, the intervals are too narrow, and no p can fall under {_SIGNIFICANT}."
+    for name, run in runs.items():
+        if "differs" in run:
+            yield f"{name} also differs from {summary['reference']} in: {', '.join(run['differs'])}."
+        if run.get("fitted"):
+            yield f"{name} is partly fitted on SQA3D's train and val, so it is not zero-shot here. Compare it on test."
 
 
 def findings(summary: Mapping[str, Any]) -> Iterator[str]:

@@ -46,7 +46,7 @@ class Run:
         """Refuses to mix these settings or scenes with those that the folder was started with, or to harm a file."""
         if (self.folder / "run.json").exists():
             started = self.record
-            changes = list(differences(started, json.loads(json.dumps(record))))
+            changes = list(_differences(started, json.loads(json.dumps(record))))
             if changes and self.predictions():  # With no answers, there is nothing to mix.
                 raise SpatioRouteError(
                     f"{self.folder} holds a run with other settings: {'; '.join(changes)}. "
@@ -133,12 +133,12 @@ def _read_lines(path: Path) -> Iterator[dict[str, Any]]:
                 ) from error
 
 
-def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     # Only what the run recorded is compared, so that a setting added later does not lock it. In a table of
     # hooks, hints or wording, a new key is a change.
     for key in {**old, **new} if prefix.count(".") > 1 else old:
         before, now = old.get(key), new.get(key)
         if isinstance(before, dict) and isinstance(now, dict) and before and key not in _NOT_SETTINGS:
-            yield from differences(before, now, f"{prefix}{key}.")
+            yield from _differences(before, now, f"{prefix}{key}.")
         elif before != now and key not in _NOT_SETTINGS:
             yield f"{prefix}{key} was {repr(before)[:70]}, is now {repr(now)[:70]}"
