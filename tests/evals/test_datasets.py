@@ -120,3 +120,8 @@ def test_a_limit_is_repeatable_and_keeps_scenes_together(data):
     items = load_dataset("sqa3d", data).items
     assert sample(items, 6) == sample(items, 7)[:6]
     assert list(map(len, by_scene(sample(items, 6)).values())) == [4, 2]
+
+
+def test_several_references_may_be_parted_by_bars(tmp_path):
+    (tmp_path / "q.csv").write_text("scene,question,answer\ndemo,What color is it?,brown | wood\n")
+    assert load_dataset(str(tmp_path / "q.csv"), None).items[0].answers == ["brown", "wood"]

@@ -58,7 +58,10 @@ def _item(row: dict[str, Any], number: int, type_of: Callable[[str], str]) -> It
     pose = parse_pose(row["pose"]) if _text(row.get("pose")) else None
     options = _options(row.get("options"))
     Question.of({"scene": scene, "question": "?", "pose": pose, "options": options})
-    answers = [text for answer in listed(row.get("answer")) if (text := as_answer(_unnested(answer), question))]
+    given = listed(row.get("answer"))
+    if len(given) == 1 and isinstance(given[0], str) and "|" in given[0]:  # As for options.
+        given = [part.strip() for part in given[0].split("|")]
+    answers = [text for answer in given if (text := as_answer(_unnested(answer), question))]
     name = next((row[key] for key in ("question_id", "id") if _text(row.get(key))), number)
     kind = _text(row.get("type")) or type_of(question)
     return Item(name, scene, question, situation, [_lettered(a, options) for a in answers], kind, options, pose)
