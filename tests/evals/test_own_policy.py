@@ -121,8 +121,8 @@ def test_settings_arrays_and_weights_are_part_of_a_hook_and_its_own_notes_are_no
     assert seen == [first]
     for change in (lambda: monkeypatch.setitem(SETTINGS, "frame", 2), lambda: weights.fill(1), layer.bias.zero_):
         change()
-        assert (changed := describe_hook(select)) not in seen
-        seen.append(changed)
+        assert describe_hook(select) not in seen
+        seen.append(describe_hook(select))
 
 
 def test_a_hook_that_failed_is_located_and_can_be_mended(fake, data, tmp_path):

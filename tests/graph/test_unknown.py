@@ -175,7 +175,7 @@ def test_the_vlms_word_for_what_the_map_lacks_is_marked_as_a_guess(data, tmp_pat
     (tmp_path / "map.json").write_text(json.dumps(ROOM))
     agent = SpatialAgent(model=FakeModel(say=lambda request: "2"), data=data, objects=tmp_path / "map.json")
     said = agent.invoke({"scene": "red", "question": "How many pianos are there?"})
-    assert (said.answer, said.source) == ("2", "vlm") and "My guess" in said.sentence and "guess" in said.notes[0]
+    assert (said.answer, said.source) == ("two", "vlm") and "My guess" in said.sentence and "guess" in said.notes[0]
 
 
 def test_the_depth_of_what_is_built_in_is_asked_for():

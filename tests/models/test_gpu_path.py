@@ -9,11 +9,11 @@ from torch.overrides import TorchFunctionMode
 
 from benchmarks.baselines import Stock
 from spatioroute import Cache, Scene
-from spatioroute.models.engine import attention, kernels
+from spatioroute.models.engine import attention
 from spatioroute.models.engine.engine import Engine
 from spatioroute.models.engine.loaded import Prompt
 from spatioroute.models.engine.sampling import Job, pick
-from spatioroute.models.runtime import hardware
+from spatioroute.models.runtime import hardware, kernels
 from spatioroute.models.vision.detection import Network
 from spatioroute.scenes.library import DEMO
 from tests.models.test_engine import QUESTIONS, SHARED, asking, assert_same, noise

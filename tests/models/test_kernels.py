@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from spatioroute.models.engine import kernels
+from spatioroute.models.runtime import kernels
 
 
 def inputs(shift=0.0):

@@ -61,7 +61,7 @@ def _checked(step: str, hook: Callable[..., Any]) -> Callable[[State, RunnableCo
     usable = outputs if step == "extract" else State.__annotations__.keys() - outputs
 
     def run(state: State, config: RunnableConfig) -> State:
-        changes: State = RunnableLambda(hook).invoke(state, config) or {}
+        changes: State = RunnableLambda(hook).invoke(state, config) or State()
         if unused := changes.keys() - usable:
             raise SpatioRouteError(
                 f"After {step}, changing {min(unused)!r} has no effect. These do: {', '.join(sorted(usable))}."

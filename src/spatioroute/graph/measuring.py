@@ -95,7 +95,7 @@ def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[F
     finding = _finding(mapped, reading, attempts)
     scale = (
         [_ESTIMATED.format(room.corrections.name if room.corrections else "its corrections")]
-        if mapped.estimated and finding["text"].startswith(("about", "at least"))
+        if mapped.estimated and "about" in finding["text"]
         else []
     )
     return finding, replace(first, notes=[*mapped.notes, *scale])

@@ -24,7 +24,7 @@ CALIBRATED = (
     *(Kind.COLOR, Kind.SHAPE, Kind.CLEAR, Kind.CLOCK),
 )
 _FITS = 0.5
-_LENGTH = re.compile(r"(?<!about )(?<!at least )(?<! x )(?<! by )(?<![\d.])\d[\d.]* (?:[cm]?m|ft|in|steps|square)\b")
+_LENGTH = re.compile(r"(?<!about )(?<! x )(?<! by )(?<![\d.])\d[\d.]* (?:[cm]?m|ft|in|steps|square)\b")
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,8 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from spatioroute.errors import SetupError
-from spatioroute.models.engine import kernels
 from spatioroute.models.engine.trie import Trie
-from spatioroute.models.runtime import hardware
+from spatioroute.models.runtime import hardware, kernels
 
 NAME = "spatioroute"
 Layers = dict[int, tuple[Tensor, Tensor]]
