@@ -47,8 +47,8 @@ def on_a_scan(args, questions, work):
     ask = ("ask", "--scene", args.scan)
     timed("`map`", work, "map", "--scene", args.scan, "--out", work / "map")
     timed("`map` again", work, "map", "--scene", args.scan, "--out", work / "map")
-    timed("A measured answer", work, *ask, "How many chairs are there?")
-    timed("The same with `--show`", work, *ask, "How many chairs are there?", "--show", work / "shown.png")
+    timed("A measured answer", work, *ask, "How tall is the bed?")
+    timed("The same with `--show`", work, *ask, "How tall is the bed?", "--show", work / "shown.png")
     timed("A name that is new to the map", work, *ask, "Where is the umbrella?")
     timed("`geometry`, 500", work, *ask, lines=questions[:500])
     timed("`geometry`, the same 500 again", work, *ask, lines=questions[:500])
@@ -56,8 +56,8 @@ def on_a_scan(args, questions, work):
 
 def on_a_video(args, questions, work):
     ask = ("ask", "--scene", args.video)
-    timed("A measured answer from the video", work, *ask, "How many chairs are there?")
-    timed("The next", work, *ask, "How many doors are there?")
+    timed("A measured answer from the video", work, *ask, "How tall is the bed?")
+    timed("The next", work, *ask, "How tall is the door?")
     timed("`keyframes`", work, "keyframes", "--scene", args.video, "--out", work / "keyframes")
 
 
