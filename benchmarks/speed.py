@@ -41,7 +41,10 @@ class Contest:
         settings = Settings(model=args.model, device=args.device, precision=args.precision)
         roles = ["model", "router"] if "route-l" in args.policy else ["model"]
         names = {role: settings.name_of(role) for role in roles}
-        self.stock = {role: Stock(name, args.device, args.precision, role == "model") for role, name in names.items()}
+        # Torch on a second thread would start a second OpenMP pool, which slows every loop from then on.
+        self.stock = worker.run(
+            lambda: {role: Stock(name, args.device, args.precision, role == "model") for role, name in names.items()}
+        )
         self.local = {
             role: LocalChatModel(model=name, device=args.device, precision=args.precision)
             for role, name in names.items()
@@ -94,15 +97,17 @@ class Contest:
         worker.run(counter.__enter__)  # It counts on one thread, which must be the models'.
         self.ours(policy, self.items)
         worker.run(lambda: counter.__exit__(None, None, None))
+        rate, flops = worker.run(self.best_rate), counter.get_total_flops()
+        return f"{flops / rate:.1f} s ({flops / 1e9:,.0f} GFLOP at {rate / 1e9:,.0f} GFLOP/s)"
+
+    def best_rate(self):
         model = self.stock["model"].model
         square, times = torch.randn(2048, 2048, dtype=model.dtype, device=model.device), []
         for _ in range(20):
             started = time.perf_counter()
             float((square @ square)[0, 0])
             times.append(time.perf_counter() - started)
-        rate = 2 * 2048**3 / min(times)
-        flops = counter.get_total_flops()
-        return f"{flops / rate:.1f} s ({flops / 1e9:,.0f} GFLOP at {rate / 1e9:,.0f} GFLOP/s)"
+        return 2 * 2048**3 / min(times)
 
     def run(self, policy):
         contenders = {} if self.args.skip_papers else {"(a) the papers' loop": self.papers}
