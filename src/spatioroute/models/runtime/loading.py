@@ -1,10 +1,11 @@
 """Loads transformers models and processors."""
 
+import contextlib
 import logging
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -55,13 +56,26 @@ def _read(kind: Any, folder: Path, options: dict[str, Any]) -> Any:
     config, file = AutoConfig.from_pretrained(folder), folder / "model.safetensors"
     if not file.exists() or config.dtype == options["dtype"] or not class_for(kind, config):
         return kind.from_pretrained(folder, **options)
-    # Weights that other threads read would lie in their malloc arenas, which this one cannot reuse when it packs them.
-    with safe_open(file, "pt", backend="pread") as stored, mock.patch.dict(os.environ, HF_DEACTIVATE_ASYNC_LOAD="1"):
+    with safe_open(file, "pt", backend="pread") as stored, _on_this_thread():
         slices = {key: stored.get_slice(key) for key in stored.keys()}  # noqa: SIM118
         model = class_for(kind, config).from_pretrained(None, config=config, state_dict=slices, **options)
     if (folder / "generation_config.json").exists():
         model.generation_config = GenerationConfig.from_pretrained(folder)
     return model
+
+
+@contextlib.contextmanager
+def _on_this_thread() -> Iterator[None]:
+    """Weights that other threads read would lie in their malloc arenas, which this one cannot reuse to pack them."""
+    switch = "HF_DEACTIVATE_ASYNC_LOAD"
+    before, os.environ[switch] = os.environ.get(switch), "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop(switch, None)
+        else:
+            os.environ[switch] = before
 
 
 def _quantization(precision: Precision, dtype: torch.dtype, skipped: list[str]) -> Any:
