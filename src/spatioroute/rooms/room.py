@@ -16,6 +16,7 @@ from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
 from spatioroute.mapping.names import STRUCTURE, VOCABULARY, Match, canonical, match
 from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.reconstruction.cached import may_be_measured
 from spatioroute.models.roles import Models
 from spatioroute.rooms.sources import MapSource, Scanned, Supplied
 from spatioroute.scenes.frames import Frame
@@ -54,7 +55,7 @@ class Room:
 
     name: str
     scene: Scene | None
-    source: MapSource | None  # None if it cannot be mapped.
+    source: MapSource | None  # None if it has nothing to map.
     models: Models
     corrections: Path | None = None  # It need not exist yet.
     live: Live | None = None
@@ -66,7 +67,8 @@ class Room:
 
     @property
     def can_measure(self) -> bool:
-        return self.source is not None
+        """Asked only when it matters, since it may read a scan's depth."""
+        return may_be_measured(self.source.scene) if isinstance(self.source, Scanned) else self.source is not None
 
     @property
     def supplied(self) -> bool:
@@ -79,7 +81,7 @@ class Room:
     @property
     def mapped_scene(self) -> Scene | None:
         """The scene whose frames its objects name."""
-        return self.source.mapped_scene() if self.source else self.scene
+        return self.source.mapped_scene() if self.source and self.can_measure else self.scene
 
     def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
         """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""
@@ -112,7 +114,7 @@ class Room:
 
     @property
     def _source(self) -> MapSource:
-        if self.source is None:
+        if self.source is None or not self.can_measure:
             needed = "frames with depth and poses" if self.live else "a walk through the room, or --objects"
             raise SpatioRouteError(f"{self.name} cannot be mapped. That needs {needed}.")
         return self.source

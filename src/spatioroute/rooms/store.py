@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import platformdirs
 
 from spatioroute.files import expanded
-from spatioroute.mapping.reconstruction.cached import may_be_measured
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.rooms.room import Live, Room
@@ -69,7 +68,7 @@ class RoomStore:
             return Supplied(self.supplied, name, scene)
         if live:
             return Remembered(self._memory_of(live.scene), live.moment) if live.moment.keyframes else None
-        if scene is None or not may_be_measured(scene):
+        if scene is None:
             return None
         found = (
             self._found_on_disk.setdefault(scene.stamp, set()) if scene.stamp else self._found.setdefault(scene, set())
