@@ -128,11 +128,10 @@ def _entry(run: Run, record: dict[str, Any], items: list[Item], by_path: bool) -
         metrics = read_json(finished)
     else:
         reached = [item for item in items if item.key in predictions or item.key in failures]
-        benchmark = benchmark_named(record["dataset"]["name"])
-        metrics = score(benchmark, items, predictions, len(failures))
-        # The counts are of all its questions, and the scores of those that it reached.
-        counts = {key: metrics[key] for key in ("total", "scored", "missing")}
-        metrics = score(benchmark, reached, predictions, len(failures)) | counts if reached else metrics
+        metrics = score(benchmark_named(record["dataset"]["name"]), reached or items, predictions, len(failures))
+        # The scores are of the questions that it reached, and the counts of them all.
+        scored, missing = sum(bool(item.answers) for item in items), len(items) - len(predictions) - len(failures)
+        metrics |= {"total": len(items), "scored": scored, "missing": missing}
     return Entry(
         name, run.folder.as_posix() if by_path else name, record, predictions, failures, metrics, finished.exists()
     )

@@ -45,14 +45,14 @@ class Run:
     def check(self, record: Mapping[str, Any], items: Iterable[Item]) -> None:
         """Refuses to mix these settings or scenes with those that the folder was started with, or to harm a file."""
         if (self.folder / "run.json").exists():
-            started = self.record
+            started, done = self.record, self.predictions()
             changes = list(_differences(started, json.loads(json.dumps(record))))
-            if changes and self.predictions():  # With no answers, there is nothing to mix.
+            if changes and done:  # With no answers, there is nothing to mix.
                 raise SpatioRouteError(
                     f"{self.folder} holds a run with other settings: {'; '.join(changes)}. "
                     "Use another --out or another name for the policy, or delete that folder."
                 )
-            done, before, now = self.predictions(), started.get("scene_files", {}), record["scene_files"]
+            before, now = started.get("scene_files", {}), record["scene_files"]
             answered = {item.scene for item in items if item.key in done}
             if replaced := sorted(name for name in answered & before.keys() if before[name] != now.get(name)):
                 raise SpatioRouteError(
