@@ -12,22 +12,14 @@ HOSTILE = "</script><img src=x onerror=document.title='hacked'> | {{7*7}}"
 
 
 @pytest.fixture
-def run(cli, fake, data, tmp_path):
+def evaluate(cli, fake, data, tmp_path):
+    return lambda out, *more: cli("eval", "sqa3d", "--data", data, "--out", tmp_path / out, "--model", "fake", *more)
+
+
+@pytest.fixture
+def run(evaluate, fake, tmp_path):
     fake.say = lambda request: see_color(request) if request.frames else HOSTILE
-    cli(
-        "eval",
-        "sqa3d",
-        "--data",
-        data,
-        "--out",
-        tmp_path / "run",
-        "--model",
-        "fake",
-        "--policy",
-        "blind",
-        "--policy",
-        "route-r",
-    )
+    evaluate("run", "--policy", "blind", "--policy", "route-r")
     return tmp_path / "run"
 
 
@@ -184,20 +176,7 @@ def test_show_more_keeps_the_keyboards_place(report, measured):
         expect(page.locator("summary").nth(shown)).to_be_focused()
 
 
-def test_a_report_says_what_else_differs_and_when_scenes_are_too_few(cli, run, data, tmp_path):
-    cli(
-        "eval",
-        "sqa3d",
-        "--data",
-        data,
-        "--out",
-        tmp_path / "warm",
-        "--model",
-        "fake",
-        "--temperature",
-        0.7,
-        "--frames",
-        1,
-    )
+def test_a_report_says_what_else_differs_and_when_scenes_are_too_few(cli, evaluate, run, tmp_path):
+    evaluate("warm", "--temperature", 0.7, "--frames", 1)
     text = cli("report", run / "route-r", tmp_path / "warm", "--markdown").out
     assert "in: temperature, frames." in text and "With only 3 scenes" in text
