@@ -43,11 +43,11 @@ def frame_by_frame(scorer, scan, truth):
     with tempfile.TemporaryDirectory() as folder:
         agent, live, last, jumps, costs, alone = SpatialAgent(cache=Cache(folder)), live_for(scan), {}, 0, [], []
         for number, frame in enumerate(frames_of(scan)):
-            views, started = len(live.moment().keyframes), time.perf_counter()
+            views, started = len(live.snapshot().keyframes), time.perf_counter()
             live.add(*frame)
             added = time.perf_counter()
             agent.invoke({"scene": live, "question": QUESTION, "pose": (0, 0, 0)})
-            costs.append((len(live.moment().keyframes) > views, added - started, time.perf_counter() - started))
+            costs.append((len(live.snapshot().keyframes) > views, added - started, time.perf_counter() - started))
             if number % 10 == 0:
                 picture, started = frame[0].rotate(180), time.perf_counter()
                 agent.models.detector(picture, ["sofa"])
@@ -90,7 +90,7 @@ def for_long(path):
             agent.invoke({"scene": live, "question": QUESTION})
             seconds.append(time.perf_counter() - started)
         if number in (500, 5000):
-            memory, views = psutil.Process().memory_info().rss >> 20, len(live.moment().keyframes)
+            memory, views = psutil.Process().memory_info().rss >> 20, len(live.snapshot().keyframes)
             print(f"At {number} frames: {np.median(seconds[-20:]):.3f} s, {memory} MiB, {views} views")
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from spatioroute.evals.evaluation import evaluate
     from spatioroute.graph.policy import Policy
     from spatioroute.graph.state import Answer, Failure, Question
-    from spatioroute.scenes.live import LiveScene
+    from spatioroute.live.scene import LiveScene
     from spatioroute.scenes.scene import Scene
 
 __all__ = [
@@ -30,7 +30,7 @@ _HOMES = {
     "Answer": "graph.state",
     "Cache": "cache",
     "Failure": "graph.state",
-    "LiveScene": "scenes.live",
+    "LiveScene": "live.scene",
     "Policy": "graph.policy",
     "Question": "graph.state",
     "Scene": "scenes.scene",

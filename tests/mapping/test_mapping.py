@@ -131,7 +131,7 @@ def test_a_live_scene_detects_each_frame_once_and_finds_what_comes_into_view(mon
         for index, image in SCENE.read(indices).items():
             live.add(image, SCENE.cameras.depth(index), SCENE.cameras.poses[index])
         names.append({found.name for found in agent.rooms.get(live).map(["guitar"]).objects})
-    assert len(looks) == len(live.moment().keyframes) and "door" in names[1] - names[0] and "guitar" not in names[1]
+    assert len(looks) == len(live.snapshot().keyframes) and "door" in names[1] - names[0] and "guitar" not in names[1]
 
 
 @pytest.mark.weights

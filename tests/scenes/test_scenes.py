@@ -60,7 +60,7 @@ def test_a_live_scene_stays_bounded_and_keeps_its_distinct_views():
     for index in [0, 1, 2] + [3] * 40:
         live.add(IMAGES[index], DEPTHS[index], POSES[index])
     assert len(live) == 5
-    assert np.allclose(live.moment().scene.cameras.poses[:4], POSES)
+    assert np.allclose(live.snapshot().scene.cameras.poses[:4], POSES)
 
 
 def test_a_live_scene_without_poses_thins_evenly_and_copies_its_buffers():
@@ -68,7 +68,7 @@ def test_a_live_scene_without_poses_thins_evenly_and_copies_its_buffers():
     for number in range(200):
         buffer[:] = number
         live.add(buffer)
-    kept = [image.getpixel((0, 0))[0] for image in live.moment().scene.sample(8).values()]
+    kept = [image.getpixel((0, 0))[0] for image in live.snapshot().scene.sample(8).values()]
     assert (kept[0], kept[-1]) == (0, 199) and np.diff(kept).max() < 70
 
 

@@ -18,14 +18,14 @@ from spatioroute.graph.build import Graph, build_graph
 from spatioroute.graph.nodes import Nodes
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure, Question
+from spatioroute.live.scene import LiveScene
 from spatioroute.models.roles import Models
 from spatioroute.models.runtime.worker import together
 from spatioroute.models.settings import Settings
 from spatioroute.prompts.wording import Prompts
-from spatioroute.rooms.room import Room
-from spatioroute.rooms.store import RoomStore, SceneLike
-from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.scene import Scene
+from spatioroute.store.opened import OpenScene
+from spatioroute.store.store import SceneLike, SceneStore
 from spatioroute.threads import in_thread
 
 Askable = Question | Mapping[str, Any]
@@ -63,7 +63,7 @@ class SpatialAgent:
         except ValidationError as error:
             raise SpatioRouteError(explain(error)) from error
         self.models = Models(settings, cache or Cache(), chat_models)
-        self.rooms = RoomStore(self.models, data, objects, confined)
+        self.rooms = SceneStore(self.models, data, objects, confined)
         self.policy = Policy.of(policy or "geometry", **changes)
         self._prompts = Prompts.load(prompts) if isinstance(prompts, str | Path) else prompts or Prompts()
 
@@ -95,7 +95,7 @@ class SpatialAgent:
     def batch(self, questions: Iterable[Askable], config: RunnableConfig | None = None) -> list[Answer | Failure]:
         """Answers in the order asked. A scene's questions are answered together; one that fails gets a `Failure`."""
         results: dict[int, Answer | BaseException] = {}
-        scenes: dict[SceneLike | Room, dict[int, Question]] = defaultdict(dict)
+        scenes: dict[SceneLike | OpenScene, dict[int, Question]] = defaultdict(dict)
         for index, question in enumerate(questions):
             try:
                 asked = Question.of(question)
@@ -104,9 +104,9 @@ class SpatialAgent:
                 results[index] = error
         for scene, group in scenes.items():
             try:
-                room, indices = self._open(scene), list(group)
+                opened, indices = self._open(scene), list(group)
                 for part in (indices[start : start + GROUP] for start in range(0, len(indices), GROUP)):
-                    runs = [partial(self._run, group[index], room, config) for index in part]
+                    runs = [partial(self._run, group[index], opened, config) for index in part]
                     results.update(zip(part, together(runs), strict=True))
             except SetupError:
                 raise
@@ -122,18 +122,18 @@ class SpatialAgent:
     ) -> list[Answer | Failure]:
         return await in_thread(partial(self.batch, questions, config))
 
-    def _open(self, scene: SceneLike | Room) -> Room:
+    def _open(self, scene: SceneLike | OpenScene) -> OpenScene:
         """Once for a batch, which then sees one version of its scene."""
-        if isinstance(scene, Room):
+        if isinstance(scene, OpenScene):
             return scene
         if self.policy.needs_scene:
             return self.rooms.get(scene)
-        return Room(scene.name if isinstance(scene, Scene | LiveScene) else str(scene), None, None, self.models)
+        return OpenScene(scene.name if isinstance(scene, Scene | LiveScene) else str(scene), None, None, self.models)
 
-    def _run(self, question: Question, room: Room, config: RunnableConfig | None) -> Answer:
-        inputs: Any = dict(question) | {"scene": room.name}
+    def _run(self, question: Question, opened: OpenScene, config: RunnableConfig | None) -> Answer:
+        inputs: Any = dict(question) | {"scene": opened.name}
         # A thread of its own keeps a run out of a host's checkpoints. Callbacks and tags still carry over.
-        known = {"thread_id": room.name, "spatioroute_question": question, "spatioroute_room": room}
+        known = {"thread_id": opened.name, "spatioroute_question": question, "spatioroute_scene": opened}
         return Answer.model_validate(self.graph.invoke(inputs, {**(config or {}), "configurable": known})["record"])
 
 

@@ -40,8 +40,8 @@ def ask(
 ) -> None:
     """Answer questions about a scene."""
     from spatioroute import Question, SpatialAgent
+    from spatioroute.geometry.poses import parse_pose
     from spatioroute.outputs import Outputs
-    from spatioroute.scenes.poses import parse_pose
 
     context = {"scene": scene, "situation": situation, "pose": None if pose is None else parse_pose(pose)}
     Question.of(context | {"question": "?" if question is None else question})

@@ -114,24 +114,29 @@ def draw(
         outputs = Outputs(force, [options.get("objects"), *(source.files if source else ())])
         only_draw = "objects" in options and options["objects"].resolve() == listing.resolve()
         outputs.check(*[picture] if only_draw else [picture, listing])
-        room = opened.map(find=find or ())
-        files = {picture: draw_map(room, f"{scene}, by {room.origin}")}
-        outputs.write(files if only_draw else files | {listing: json_bytes([o.model_dump() for o in room.objects])})
-    for remark in room.notes:
+        object_map = opened.map(find=find or ())
+        files = {picture: draw_map(object_map, f"{scene}, by {object_map.origin}")}
+        outputs.write(
+            files if only_draw else files | {listing: json_bytes([o.model_dump() for o in object_map.objects])}
+        )
+    for remark in object_map.notes:
         note(f"Note: {remark}")
-    if not room.objects:
+    if not object_map.objects:
         note("No objects were found. Film more slowly, in good light, with whole pieces of furniture in view.")
-    if room.scanned and not room.plan.has_floor:
+    if object_map.scanned and not object_map.plan.has_floor:
         note("No floor was in view, so routes and the size of the room cannot be measured.")
     for name in find or ():
-        if not room.named(name):
+        if not object_map.named(name):
             searched = not agent.rooms.supplied and agent.models.detector.labels is None
             note(
                 f"Looked for {name!r}, and found none."
                 if searched
-                else f"{room.origin} has no {name!r}, and cannot look for more."
+                else f"{object_map.origin} has no {name!r}, and cannot look for more."
             )
-    say(f"Drew {len(room.objects)} objects in {picture}" + ("" if only_draw else f", and listed them in {listing}"))
+    say(
+        f"Drew {len(object_map.objects)} objects in {picture}"
+        + ("" if only_draw else f", and listed them in {listing}")
+    )
 
 
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every entry.")] = False) -> None:

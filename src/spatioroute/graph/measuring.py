@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from spatioroute.geometry.poses import Pose
 from spatioroute.graph.state import Asked, Finding
 from spatioroute.language.reader import Reading, read_question
 from spatioroute.language.situation import read_situation
@@ -13,9 +14,8 @@ from spatioroute.reasoning.query import Kind, Query, Stance, Thing
 from spatioroute.reasoning.rules.history import NO_PAST
 from spatioroute.reasoning.solve import Solution, best_guess, evidence_of, facing, pick, solve
 from spatioroute.reasoning.viewpoint import Reason, Unmeasurable
-from spatioroute.rooms.room import Room
 from spatioroute.scenes.check import ScanError
-from spatioroute.scenes.poses import Pose
+from spatioroute.store.opened import OpenScene
 
 SURE = 0.5  # The confidence from which the map's answer counts as measured.
 _DECIDED = 0.6  # The share of the asker's poses that must agree too: of two choices, one always has half.
@@ -45,7 +45,7 @@ class _Attempt:
         return self.solution.verdict.sentence if self.solution and not self.reason else self.excuse
 
 
-def measure(room: Room, asked: Asked, guess: bool) -> tuple[Finding, Sequence[str]]:
+def measure(room: OpenScene, asked: Asked, guess: bool) -> tuple[Finding, Sequence[str]]:
     """A finding with no `source` is left for the VLM to complete. Any other comes with the map's notes."""
     if room.is_empty:
         return NOTHING_SEEN, ()
@@ -72,7 +72,7 @@ def guessed(excuse: str, sentence: str) -> str:
     return f"{excuse} My guess: {sentence}".strip()
 
 
-def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[Finding, _Attempt]:
+def _consult(room: OpenScene, asked: Asked, reading: Reading, guess: bool) -> tuple[Finding, _Attempt]:
     if not reading.queries and (reading.spatial or reading.loose):
         return {}, _Attempt(None, "not_understood", _NOT_UNDERSTOOD)
     if not reading.queries or _is_for_the_eyes(room, reading.queries[0]):
@@ -101,12 +101,12 @@ def _consult(room: Room, asked: Asked, reading: Reading, guess: bool) -> tuple[F
     return finding, replace(first, notes=[*mapped.notes, *scale])
 
 
-def _is_for_the_eyes(room: Room, query: Query) -> bool:
+def _is_for_the_eyes(room: OpenScene, query: Query) -> bool:
     """The frames show how a thing looks, with no wait for a map."""
     return (query.kind in _LOOKS and not room.supplied) or (query.kind == Kind.IN_VIEW and not room.live)
 
 
-def _in_focus(room: Room, asked: Asked, reading: Reading) -> Finding:
+def _in_focus(room: OpenScene, asked: Asked, reading: Reading) -> Finding:
     """For "what color is the chair on my left?", that chair, whose best view the VLM is then shown."""
     if room.live and reading.queries and reading.queries[0].kind == Kind.IN_VIEW:
         return Finding(frames=list(room.newest().frames))
@@ -124,7 +124,9 @@ def _in_focus(room: Room, asked: Asked, reading: Reading) -> Finding:
     )
 
 
-def _on_map(room: Room, asked: Asked, reading: Reading, things: list[Thing]) -> tuple[ObjectMap, Stance | Pose | None]:
+def _on_map(
+    room: OpenScene, asked: Asked, reading: Reading, things: list[Thing]
+) -> tuple[ObjectMap, Stance | Pose | None]:
     """The map, and the asker on it. What a question supposes comes before a pose."""
     pose = asked["pose"]
     stance = read_situation("" if pose else asked["situation"], reading.supposition)

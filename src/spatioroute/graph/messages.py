@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from spatioroute.graph.policy import Policy
 from spatioroute.prompts.hints import describe_hints
 from spatioroute.prompts.wording import Prompts, fill
-from spatioroute.rooms.room import Keyframes
+from spatioroute.store.opened import Keyframes
 
 _REMEMBERED = 8  # Earlier exchanges of a conversation that are sent again.
 

@@ -21,8 +21,8 @@ from spatioroute.prompts import router
 from spatioroute.prompts.extract import short_answer
 from spatioroute.prompts.types import classify
 from spatioroute.prompts.wording import ROUTES, Prompts, fill, from_template
-from spatioroute.rooms.room import Keyframes, Room
-from spatioroute.rooms.store import RoomStore
+from spatioroute.store.opened import Keyframes, OpenScene
+from spatioroute.store.store import SceneStore
 
 _SHORT_TOKENS = 64
 _LONG_TOKENS = 256
@@ -36,7 +36,7 @@ class Nodes:
 
     policy: Policy
     prompts: Prompts
-    rooms: RoomStore
+    store: SceneStore
     models: Models
 
     def classify(self, state: Input) -> State:
@@ -52,7 +52,7 @@ class Nodes:
         return State(asked=asked, question_type=kind, task="", finding={}, notes=[], started=time.time(), answer="")
 
     def measure(self, state: State) -> State:
-        finding, notes = measure(self._room(state), state["asked"], self.policy.guess)
+        finding, notes = measure(self._opened(state), state["asked"], self.policy.guess)
         guessing = finding.get("reason") and finding["sentence"] and finding.get("source") != "none"
         return State(finding=finding, notes=_noted(state, *notes, *([_GUESS] if guessing else [])))
 
@@ -109,8 +109,8 @@ class Nodes:
         )
         return State(answer=answer.answer, record=answer.model_dump(mode="json"))
 
-    def _room(self, state: State) -> Room:
-        return get_config()["configurable"].get("spatioroute_room") or self.rooms.get(state["asked"]["scene"])
+    def _opened(self, state: State) -> OpenScene:
+        return get_config()["configurable"].get("spatioroute_scene") or self.store.get(state["asked"]["scene"])
 
     def _task(self, state: State, template: str, instruction: str = "") -> State:
         asked = state["asked"]
@@ -124,7 +124,7 @@ class Nodes:
         return self.prompts.long if self.policy.long else self.prompts.short
 
     def _ask(self, state: State, closing: str, max_tokens: int, final: bool = True) -> State:
-        if self.policy.frames and self._room(state).is_empty:
+        if self.policy.frames and self._opened(state).is_empty:
             return State(finding=NOTHING_SEEN.copy())
         shown = self._shown(state)
         messages = compose(self.prompts, self.policy, shown, state["asked"]["history"], f"{state['task']}\n{closing}")
@@ -144,11 +144,11 @@ class Nodes:
         """The object that geometry picked out, or else the scene's keyframes."""
         if not self.policy.frames:
             return Keyframes()
-        room = self._room(state)
-        if room.live and state["finding"].get("frames") == [len(room.live.moment.shots) - 1]:
-            return room.newest()
-        near = [room.closeup(Object(**found)) for found in state["finding"].get("objects", ())]
-        return near[0] if near and near[0].frames else room.keyframes(self.policy)
+        opened = self._opened(state)
+        if opened.live and state["finding"].get("frames") == [len(opened.live.snapshot.shots) - 1]:
+            return opened.newest()
+        near = [opened.closeup(Object(**found)) for found in state["finding"].get("objects", ())]
+        return near[0] if near and near[0].frames else opened.keyframes(self.policy)
 
     def _reply(self, role: str, messages: list[BaseMessage], max_tokens: int) -> Reply:
         model = self.models.chat(role)

@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError, 
 from typing_extensions import TypedDict  # pydantic can make no schema of typing's before Python 3.12.
 
 from spatioroute.errors import SpatioRouteError, explain
+from spatioroute.geometry.poses import Pose, parse_pose
 from spatioroute.reasoning.viewpoint import Reason
-from spatioroute.rooms.room import Room
-from spatioroute.rooms.store import SceneLike
-from spatioroute.scenes.poses import Pose, parse_pose
+from spatioroute.store.opened import OpenScene
+from spatioroute.store.store import SceneLike
 
 MAX_CHARACTERS = 10_000
 Source = Literal["vlm", "geometry", "none"]
@@ -20,7 +20,7 @@ Source = Literal["vlm", "geometry", "none"]
 class Question(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, str_strip_whitespace=True)
 
-    scene: SceneLike | InstanceOf[Room]
+    scene: SceneLike | InstanceOf[OpenScene]
     question: str = Field(max_length=MAX_CHARACTERS)
     situation: str = Field("", max_length=MAX_CHARACTERS)
     pose: Pose | None = None  # A matrix, or a position and a quaternion, is taken too.

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from spatioroute.fitted import Weights, load_weights
+from spatioroute.geometry import Floats
 from spatioroute.language.clauses import FACING_WORDS, Account, account_of, activity_in, faced, is_standing_by, says
 from spatioroute.language.parsing.lexicon import stem
 from spatioroute.language.parsing.tokens import DETERMINERS, SIDE, THING, WAY, Token, tokens_of
 from spatioroute.mapping.names import kinds
 from spatioroute.reasoning.query import Clue, Line, Stance
-from spatioroute.scenes.cameras import Floats
 
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 UNKNOWN_WORD, UNKNOWN_THING = "?", "<?>"

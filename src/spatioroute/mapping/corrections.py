@@ -45,16 +45,16 @@ _EXAMPLES = {
 USAGE = " or ".join(_EXAMPLES.values())
 
 
-def corrected(room: ObjectMap, text: str, source: str) -> ObjectMap:
+def corrected(object_map: ObjectMap, text: str, source: str) -> ObjectMap:
     if len(lines := text.splitlines()) > MAX_LINES:
         raise SpatioRouteError(f"{source} may hold at most {MAX_LINES:,} lines.")
     for number, line in enumerate(lines, 1):
         if line.strip() and not line.lstrip().startswith("#"):
             try:
-                room = _applied(room, _parsed(line), f"{source}, line {number}")
+                object_map = _applied(object_map, _parsed(line), f"{source}, line {number}")
             except SpatioRouteError as error:
                 raise SpatioRouteError(f"{source}, line {number}: {error}") from error
-    return room
+    return object_map
 
 
 def names_in(text: str) -> list[str]:
@@ -63,18 +63,18 @@ def names_in(text: str) -> list[str]:
     return [found["name"] for found in forms if found and found["verb"].lower() != "add"]
 
 
-def checked(room: ObjectMap, line: str, by_place: bool) -> str:
+def checked(object_map: ObjectMap, line: str, by_place: bool) -> str:
     """A new correction, with its object named so that it will be found again: by its place, or by its id."""
     parts = _parsed(line)
     if parts["verb"].lower() != "add":
-        if (number := _target(room, parts)) is None:
-            raise SpatioRouteError(_missing(room, parts))
-        x, y, _ = room.centres[number]
-        target = f"{room.names[number]} at {x:z.2f}, {y:z.2f}"
-        if not by_place or _target(room, _parsed(f"remove {target}")) != number:  # One stands on top of another.
-            target = room.ids[number]
+        if (number := _target(object_map, parts)) is None:
+            raise SpatioRouteError(_missing(object_map, parts))
+        x, y, _ = object_map.centres[number]
+        target = f"{object_map.names[number]} at {x:z.2f}, {y:z.2f}"
+        if not by_place or _target(object_map, _parsed(f"remove {target}")) != number:  # One stands on top of another.
+            target = object_map.ids[number]
         line = f"{parts['verb'].lower()} {target}{parts.string[max(parts.end('name'), parts.end('place')) :]}"
-    _applied(room, _parsed(line), line)
+    _applied(object_map, _parsed(line), line)
     return _tidied(line)
 
 
@@ -99,33 +99,33 @@ def _parsed(line: str) -> re.Match[str]:
     return parts
 
 
-def _applied(room: ObjectMap, parts: re.Match[str], where: str) -> ObjectMap:
+def _applied(object_map: ObjectMap, parts: re.Match[str], where: str) -> ObjectMap:
     objects, verb = (
-        [o.model_copy(update={"id": own}) for o, own in zip(room.objects, room.ids, strict=True)],
+        [o.model_copy(update={"id": own}) for o, own in zip(object_map.objects, object_map.ids, strict=True)],
         parts["verb"].lower(),
     )
     if verb == "add":
-        return _with_added(room, objects, parts)
+        return _with_added(object_map, objects, parts)
     new = re.sub(r"(?i)^(?:the|an?|my) ", "", parts.groupdict().get("new") or "")
-    if (number := _target(room, parts)) is None:
-        if parts["x"] is None and parts["name"].lower() not in room.retired:
-            raise SpatioRouteError(_missing(room, parts))
+    if (number := _target(object_map, parts)) is None:
+        if parts["x"] is None and parts["name"].lower() not in object_map.retired:
+            raise SpatioRouteError(_missing(object_map, parts))
         # A new mapping may have put it right itself.
-        if not (verb == "rename" and _nearest(room, room.named(new), parts) is not None):
-            log.warning("%s is not used. %s", where, _missing(room, parts))
-        return room
+        if not (verb == "rename" and _nearest(object_map, object_map.named(new), parts) is not None):
+            log.warning("%s is not used. %s", where, _missing(object_map, parts))
+        return object_map
     if verb == "set":
-        return _to_scale(room, room.objects[number], parts)
+        return _to_scale(object_map, object_map.objects[number], parts)
     if verb == "remove":
-        return room.with_objects(objects[:number] + objects[number + 1 :])
+        return object_map.with_objects(objects[:number] + objects[number + 1 :])
     own = objects[number]
     changes = {"name": new, "id": None} if verb == "rename" else {"nicknames": (*own.nicknames, new)}
     objects[number] = own.model_copy(update=changes | {"confidence": 1.0})
-    return room.with_objects(numbered(objects, room.retired))
+    return object_map.with_objects(numbered(objects, object_map.retired))
 
 
-def _to_scale(room: ObjectMap, found: Object, parts: re.Match[str]) -> ObjectMap:
-    if room.history:
+def _to_scale(object_map: ObjectMap, found: Object, parts: re.Match[str]) -> ObjectMap:
+    if object_map.history:
         raise SpatioRouteError("A live scene takes its metres from the poses that it is given, and cannot be rescaled.")
     if found.partial:
         log.warning(
@@ -135,42 +135,52 @@ def _to_scale(room: ObjectMap, found: Object, parts: re.Match[str]) -> ObjectMap
     factor = float(parts["new"]) * METRES_IN[parts["unit"].lower()] / max(float(mapped), 1e-3)
     if not 1 / _MOST_STRETCH < factor < _MOST_STRETCH:
         raise SpatioRouteError(f"It is about {mapped:.2f} m on the map. Is that the right object, and the right unit?")
-    return room.scaled(factor)
+    return object_map.scaled(factor)
 
 
-def _with_added(room: ObjectMap, objects: list[Object], parts: re.Match[str]) -> ObjectMap:
-    x, y, foot = float(parts["x"]), float(parts["y"]), room.floor + float(parts["rise"] or 0)
+def _with_added(object_map: ObjectMap, objects: list[Object], parts: re.Match[str]) -> ObjectMap:
+    x, y, foot = float(parts["x"]), float(parts["y"]), object_map.floor + float(parts["rise"] or 0)
     width, depth, height = map(float, re.findall(_NUMBER, parts["size"]))
     if not 0 < min(width, depth, height) <= max(width, depth, height) < 20:
         raise SpatioRouteError("A size is in metres, along x, along y and upward, and each is above 0.")
-    room.require_near(x, y)
+    object_map.require_near(x, y)
     centre = np.array([x, y, foot + height / 2])
-    twins = [n for n in room.named(parts["name"]) if ((room.low[n] <= centre) & (centre <= room.high[n])).all()]
+    twins = [
+        n
+        for n in object_map.named(parts["name"])
+        if ((object_map.low[n] <= centre) & (centre <= object_map.high[n])).all()
+    ]
     low, high = (x - width / 2, y - depth / 2, foot), (x + width / 2, y + depth / 2, foot + height)
     kept = [found for number, found in enumerate(objects) if number not in twins]  # A new mapping may have found it.
     added = Object(name=parts["name"], min=low, max=high)
-    return room.with_objects(numbered([*kept, added], room.retired), added if foot - room.floor < HEAD else None)
+    return object_map.with_objects(
+        numbered([*kept, added], object_map.retired), added if foot - object_map.floor < HEAD else None
+    )
 
 
-def _target(room: ObjectMap, parts: re.Match[str]) -> int | None:
+def _target(object_map: ObjectMap, parts: re.Match[str]) -> int | None:
     name = re.sub(r"^the ", "", parts["name"].lower())
     if parts["x"] is not None:
-        same = _nearest(room, [number for number, own in enumerate(room.names) if own == canonical(name)], parts)
-        return _nearest(room, room.matching(name, Match.WIDER), parts) if same is None else same
-    chosen = room.labelled(name) or ([] if name[-1].isdigit() else room.named(name))
+        same = _nearest(
+            object_map, [number for number, own in enumerate(object_map.names) if own == canonical(name)], parts
+        )
+        return _nearest(object_map, object_map.matching(name, Match.WIDER), parts) if same is None else same
+    chosen = object_map.labelled(name) or ([] if name[-1].isdigit() else object_map.named(name))
     if len(chosen) > 1:
-        raise SpatioRouteError(f"{name!r} may be any of {', '.join(room.labels[n] for n in chosen[:20])}. Say which.")
+        raise SpatioRouteError(
+            f"{name!r} may be any of {', '.join(object_map.labels[n] for n in chosen[:20])}. Say which."
+        )
     return chosen[0] if chosen else None
 
 
-def _nearest(room: ObjectMap, chosen: list[int], parts: re.Match[str]) -> int | None:
+def _nearest(object_map: ObjectMap, chosen: list[int], parts: re.Match[str]) -> int | None:
     if parts["x"] is None:
         return None
     place = np.array([[float(parts["x"]), float(parts["y"])]])
-    near = [number for number, gap in zip(chosen, room.gaps(place, chosen)[0], strict=True) if gap < _NEAR]
-    return min(near, key=lambda number: float(np.hypot(*room.offsets(place, [number])[0, 0])), default=None)
+    near = [number for number, gap in zip(chosen, object_map.gaps(place, chosen)[0], strict=True) if gap < _NEAR]
+    return min(near, key=lambda number: float(np.hypot(*object_map.offsets(place, [number])[0, 0])), default=None)
 
 
-def _missing(room: ObjectMap, parts: re.Match[str]) -> str:
+def _missing(object_map: ObjectMap, parts: re.Match[str]) -> str:
     place = "" if parts["x"] is None else f" at {parts['x']}, {parts['y']}"
-    return f"The map has no {parts['name']!r}{place}. It has: {', '.join(sorted(room.labels)[:60]) or 'nothing'}."
+    return f"The map has no {parts['name']!r}{place}. It has: {', '.join(sorted(object_map.labels)[:60]) or 'nothing'}."

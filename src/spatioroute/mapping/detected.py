@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # Cached maps are rebuilt whenever the code, the thresholds or the priors that made them change.
 _PACKAGE = Path(__file__).parents[1]
-_SOURCES = ("mapping/**/*.py", "mapping/*.toml", "mapping/*.safetensors", "scenes/**/*.py")
+_SOURCES = ("geometry/*.py", "mapping/**/*.py", "mapping/*.toml", "mapping/*.safetensors", "scenes/**/*.py")
 METHOD = digest(*(path.read_bytes() for pattern in _SOURCES for path in sorted(_PACKAGE.glob(pattern))))
 
 

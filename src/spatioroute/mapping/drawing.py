@@ -16,10 +16,10 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import printable
+from spatioroute.geometry.poses import Pose
 from spatioroute.mapping.floor.plan import UNSEEN_COLOR, WALL_COLOR
 from spatioroute.mapping.objects import Object, ObjectMap
 from spatioroute.scenes.cameras import Cameras
-from spatioroute.scenes.poses import Pose
 
 _ACCENT, _OUTLINE = "#d62728", "#0b57d0"
 _TITLE_WIDTH = 100
@@ -29,23 +29,23 @@ _OFFSETS = sorted(product(range(-160, 161, 16), range(-120, 121, 8)), key=lambda
 
 
 def draw_map(
-    room: ObjectMap,
+    object_map: ObjectMap,
     title: str,
     pose: Pose | None = None,
     marked: Sequence[Object] = (),
     route: Sequence[tuple[float, float]] = (),
     suffix: str = ".png",
 ) -> bytes:
-    figure, plan = Figure(figsize=(10, 10), layout="constrained"), room.plan
+    figure, plan = Figure(figsize=(10, 10), layout="constrained"), object_map.plan
     axes = figure.subplots()
     (left, bottom), (right, top) = plan.origin, plan.origin + np.multiply(plan.cells.shape, plan.step)
     axes.imshow(plan.picture(), extent=(left, right, bottom, top), interpolation="nearest")
     axes.set(xlabel="x (m)", ylabel="y (m)")
-    if len(known := np.concatenate([plan.centres[plan.cells > 0], room.low[:, :2], room.high[:, :2]])):
+    if len(known := np.concatenate([plan.centres[plan.cells > 0], object_map.low[:, :2], object_map.high[:, :2]])):
         axes.set(
             **dict(zip(("xlim", "ylim"), np.transpose([known.min(axis=0) - 0.4, known.max(axis=0) + 0.4]), strict=True))
         )
-    for found in (room.objects[number] for number in room.things):
+    for found in (object_map.objects[number] for number in object_map.things):
         color, width = (_ACCENT, 2.5) if found in marked else (_OUTLINE, 1.2)
         axes.add_patch(Polygon(found.outline, fill=False, edgecolor=color, linewidth=width))
     if route:
@@ -62,19 +62,21 @@ def draw_map(
     figure.legend(
         handles=[*keys, *axes.get_legend_handles_labels()[0]], loc="outside lower center", ncols=4, frameon=False
     )
-    _draw_labels(figure, axes, room)
+    _draw_labels(figure, axes, object_map)
     return _encoded(figure, suffix)
 
 
-def _draw_labels(figure: Figure, axes: Axes, room: ObjectMap) -> None:
+def _draw_labels(figure: Figure, axes: Axes, object_map: ObjectMap) -> None:
     """Each takes the nearest free place to its object. Small objects go first, since large ones have room to spare."""
     canvas, taken = FigureCanvasAgg(figure), list[Bbox]()
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
-    for number in sorted(room.things, key=lambda n: room.objects[n].sides[:2].prod())[-_MOST_LABELS:]:
+    for number in sorted(object_map.things, key=lambda n: object_map.objects[n].sides[:2].prod())[-_MOST_LABELS:]:
         label = axes.annotate(
-            printable(textwrap.shorten(" / ".join([room.labels[number], *room.objects[number].nicknames]), 40)),
-            room.centres[number, :2],
+            printable(
+                textwrap.shorten(" / ".join([object_map.labels[number], *object_map.objects[number].nicknames]), 40)
+            ),
+            object_map.centres[number, :2],
             (0, 0),
             textcoords="offset pixels",
             ha="center",

@@ -12,12 +12,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.mapping.boxes import gaps, padded
+from spatioroute.geometry import Floats
+from spatioroute.geometry.boxes import gaps, padded
+from spatioroute.geometry.poses import Pose
 from spatioroute.mapping.floor.boxed import boxed_plan
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
 from spatioroute.mapping.names import STRUCTURE, Match, canonical, match
-from spatioroute.scenes.cameras import Floats
-from spatioroute.scenes.poses import Pose
 
 _IN_WALL = 0.2  # Metres from a flat object, within which a wall is its own.
 _TALL = 1.3  # Metres.

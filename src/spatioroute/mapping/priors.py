@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spatioroute.fitted import load_weights
+from spatioroute.geometry import Floats
 from spatioroute.mapping.names import kinds
-from spatioroute.scenes.cameras import Floats
 
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 NEAR = 1.5  # Metres between neighbours.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from spatioroute.mapping.boxes import overlap
+from spatioroute.geometry.boxes import overlap
 from spatioroute.mapping.names import VOCABULARY, canonical, kinds
 from spatioroute.mapping.objects import Object, padded_boxes
 from spatioroute.models.vision.detector import Detector

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.files import read_json
-from spatioroute.mapping.boxes import overlap
+from spatioroute.geometry.boxes import overlap
 from spatioroute.mapping.names import Match, canonical, match
 from spatioroute.mapping.objects import Object, ObjectMap, padded_boxes
 from spatioroute.mapping.priors import Priors
@@ -71,9 +71,9 @@ def read_maps(path: Path) -> ObjectMap | dict[str, ObjectMap]:
             raise SpatioRouteError(f"{path} is a RoomPlan file that cannot be read: {error!r}.") from error
     if isinstance(given, dict) and "objects" not in given:
         return {scene: _parse(rows, path, f"{path}, {scene}") for scene, rows in given.items()}
-    room = _parse(given, path, str(path))
+    object_map = _parse(given, path, str(path))
     scene = given.get("scene", given.get("scene_id")) if isinstance(given, dict) else None
-    return {scene: room} if isinstance(scene, str) else room
+    return {scene: object_map} if isinstance(scene, str) else object_map
 
 
 def _parse(given: Any, path: Path, where: str) -> ObjectMap:
@@ -93,10 +93,10 @@ def _parse(given: Any, path: Path, where: str) -> ObjectMap:
             raise SpatioRouteError(f"{where}, object {number}: {explain(error)}.") from error
         corners = {end: tuple(METRES_IN[unit] * value for value in getattr(found, end)) for end in ("min", "max")}
         objects.append(found.model_copy(update=corners))
-    room = ObjectMap(_cleaned(objects), path.name)
-    if objects and (fault := _frame_fault(room)):
+    object_map = ObjectMap(_cleaned(objects), path.name)
+    if objects and (fault := _frame_fault(object_map)):
         raise SpatioRouteError(f"{where}: {fault}")
-    return room
+    return object_map
 
 
 def _fields(row: dict[str, Any]) -> dict[str, Any]:
@@ -129,18 +129,25 @@ def _cleaned(objects: list[Object]) -> list[Object]:
     return [objects[n].model_copy(update={"confidence": objects[n].confidence / scale}) for n in sorted(kept)]
 
 
-def _frame_fault(room: ObjectMap) -> str | None:
-    level = (room.low < np.percentile(room.low, 10, axis=0) + 0.1).mean(axis=0)  # The share that rest on one plane.
-    span = room.high.max(axis=0) - room.low.min(axis=0)
-    if len(room.objects) >= 4 and level[1] >= 0.5 and level[1] > 1.5 * level[2] and span[2] > _TALLEST_ROOM > span[1]:
+def _frame_fault(object_map: ObjectMap) -> str | None:
+    level = (object_map.low < np.percentile(object_map.low, 10, axis=0) + 0.1).mean(
+        axis=0
+    )  # The share that rest on one plane.
+    span = object_map.high.max(axis=0) - object_map.low.min(axis=0)
+    if (
+        len(object_map.objects) >= 4
+        and level[1] >= 0.5
+        and level[1] > 1.5 * level[2]
+        and span[2] > _TALLEST_ROOM > span[1]
+    ):
         return "its objects stand level along y, so y seems to be up. A map must have z up."
-    heights = (room.high - room.low)[:, 2]
-    oversize = heights / np.nan_to_num(Priors(room.names).usual(100)[:, 2], nan=_TALLEST_ROOM).clip(min=_LOW)
+    heights = (object_map.high - object_map.low)[:, 2]
+    oversize = heights / np.nan_to_num(Priors(object_map.names).usual(100)[:, 2], nan=_TALLEST_ROOM).clip(min=_LOW)
     if np.median(oversize) > _OVERSIZE:
         worst = int(oversize.argmax())
         return (
-            f"its {room.objects[worst].name} is {heights[worst]:g} m tall, so it cannot be in metres. If it is in "
-            'centimetres, convert it, or write it as {"units": "cm", "objects": [...]}.'
+            f"its {object_map.objects[worst].name} is {heights[worst]:g} m tall, so it cannot be in metres. "
+            'If it is in centimetres, convert it, or write it as {"units": "cm", "objects": [...]}.'
         )
     return None
 

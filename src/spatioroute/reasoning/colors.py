@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from spatioroute.fitted import load_weights, softmax
+from spatioroute.geometry import Floats
 from spatioroute.mapping.objects import ObjectMap
-from spatioroute.scenes.cameras import Floats
 
 WEIGHTS = Path(__file__).with_name("answers.safetensors")
 NAMES = ("black", "white", "grey", "brown", "beige", "red", "orange", "yellow", "green", "blue", "purple", "pink")

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spatioroute.geometry import Floats
 from spatioroute.mapping.names import Match, match
-from spatioroute.scenes.cameras import Floats
 
 HEADINGS = np.arange(0, 360, 15, dtype=np.float32)
 GAPS = np.array([-1, -0.45, -0.2, 0, 0.2, 0.45, 0.8, 1.3, 2, 3, 4.5, 7], np.float32)  # Metres; negative is inside.

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spatioroute.fitted import load_weights, softmax
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import Pose
 from spatioroute.mapping.names import Match, kinds, match
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.layout import BY_HEADING, GAPS, HEADINGS, Layout
 from spatioroute.reasoning.query import Clue, Line, Stance
-from spatioroute.scenes.cameras import Floats
-from spatioroute.scenes.poses import Pose
 
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 COUNT = 192  # Poses in a sample.

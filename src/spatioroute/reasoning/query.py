@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from typing import Literal
 
+from spatioroute.geometry import Floats
 from spatioroute.mapping.supplied import METRES_IN as UNITS
-from spatioroute.scenes.cameras import Floats
 
 Breadth = Literal["wide", "narrow", "diagonal", "clock", "view"]
 Link = Literal["on", "in", "under", "above", "holding", "beside", "between", "side", "nearest", "farthest"]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from spatioroute.fitted import sigmoid
+from spatioroute.geometry import Floats
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.query import Link
 from spatioroute.reasoning.settings import SETTINGS
-from spatioroute.scenes.cameras import Floats
 
 SURFACES = {"wall", "floor", "ceiling", "corner"}
 _SLACK = 0.05  # Metres by which boxes are wrong.

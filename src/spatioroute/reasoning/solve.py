@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spatioroute.fitted import load_weights, sigmoid
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import Pose
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.colors import WEIGHTS
 from spatioroute.reasoning.placing import Poses, place
@@ -15,8 +17,6 @@ from spatioroute.reasoning.relations import SURFACES
 from spatioroute.reasoning.rules import RULES
 from spatioroute.reasoning.rules.verdict import Verdict, offset_of, pose_for
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
-from spatioroute.scenes.cameras import Floats
-from spatioroute.scenes.poses import Pose
 
 # The kinds that SQA3D can score. It words the answers of the others too freely, so they share the first one's weights.
 CALIBRATED = (

@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 
 from spatioroute.fitted import sigmoid
+from spatioroute.geometry import Floats
 from spatioroute.mapping.names import ROOMS, Match, canonical
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning import colors, relations
 from spatioroute.reasoning.placing import COUNT, Poses, wrap
 from spatioroute.reasoning.query import Relation, Thing, Way
 from spatioroute.reasoning.settings import SETTINGS
-from spatioroute.scenes.cameras import Floats
 
 Reason = Literal["not_spatial", "not_understood", "not_found", "no_position", "ambiguous", "no_map"]
 

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import Z_UP
 from spatioroute.scenes.frames import spread
 
-Floats = NDArray[np.floating]
-Z_UP = (0.0, 0.0, 1.0)
 NEW_VIEW = 0.3  # Between `viewpoints`: a step of this many metres, or a turn of 9 degrees.
 _FEW_VIEWS = 24  # With fewer, views that differ less are taken too.
-MOSTLY = 0.5  # A fault in more than this share of the frames is the scan's, not a frame's.
 
 
 @dataclass(frozen=True)
@@ -127,36 +126,6 @@ def distinct_views(cameras: Cameras, apart: float = NEW_VIEW) -> list[int]:
         chosen.append(cameras.tracked[fresh[0]])
         gaps = np.minimum(gaps, np.linalg.norm(views - views[fresh[0]], axis=1))
     return distinct_views(cameras, apart / 2) if len(chosen) < _FEW_VIEWS and apart > NEW_VIEW / 8 else chosen
-
-
-def pose_matrices(positions: Floats, quaternions: Floats) -> Floats:
-    """(poses, 4, 4), from positions and x, y, z, w quaternions. One that is not finite, or all zero, is lost."""
-    from scipy.spatial.transform import Rotation  # Slow to import.
-
-    poses, known = np.full((len(positions), 4, 4), np.nan), np.linalg.norm(quaternions, axis=1) > 0
-    known &= np.isfinite(quaternions).all(axis=1)
-    if known.any():
-        poses[known] = np.eye(4)
-        poses[known, :3, :3], poses[known, :3, 3] = Rotation.from_quat(quaternions[known]).as_matrix(), positions[known]
-    return poses
-
-
-def checked_poses(poses: ArrayLike) -> Floats:
-    """(frames, 4, 4) poses, with NaN for lost ones. One that is no rigid motion is lost; many are refused."""
-    array = np.array(poses, float)
-    if array.shape[1:] == (3, 4):
-        array = np.concatenate([array, np.broadcast_to([0, 0, 0, 1], (len(array), 1, 4))], axis=1)
-    if array.shape[1:] != (4, 4):
-        raise SpatioRouteError(f"Each pose must be a 4x4 camera-to-world matrix, not {array.shape[1:]}.")
-    array[~np.isfinite(array).all(axis=(1, 2)) | ~array[:, :3].any(axis=(1, 2))] = np.nan
-    rotation = array[:, :3, :3]
-    skew = np.abs(rotation @ rotation.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
-    handedness = (np.cross(rotation[:, 0], rotation[:, 1]) * rotation[:, 2]).sum(axis=1)
-    bad = np.flatnonzero((skew > 0.05) | (handedness < 0) | (np.abs(array[:, 3, :3]).sum(axis=1) > 1e-3))
-    if len(bad) > np.isfinite(skew).sum() * MOSTLY:
-        raise SpatioRouteError(f"The pose of frame {bad[0]} is not a rotation and translation. Is it transposed?")
-    array[bad] = np.nan
-    return array
 
 
 def to_metres(depth: ArrayLike, per_metre: float = 1000) -> Floats:

@@ -16,8 +16,9 @@ from PIL import Image
 from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
+from spatioroute.geometry.poses import checked_poses
 from spatioroute.scenes import library
-from spatioroute.scenes.cameras import Cameras, Intrinsics, checked_poses, quarter_turns, to_metres
+from spatioroute.scenes.cameras import Cameras, Intrinsics, quarter_turns, to_metres
 from spatioroute.scenes.check import ScanError, check_scan
 from spatioroute.scenes.frames import FramesLostError, Source, Stills
 from spatioroute.scenes.readers import read_path

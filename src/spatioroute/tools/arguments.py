@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from spatioroute.geometry.poses import Pose, parse_pose
 from spatioroute.graph.state import MAX_CHARACTERS
 from spatioroute.mapping.objects import ObjectMap
-from spatioroute.scenes.poses import Pose, parse_pose
 
 Reply = tuple[str, dict[str, Any]]  # Short text for the model, and the full record.
 
@@ -50,8 +50,11 @@ def pose_of(given: AnyPose | None) -> Pose | None:
     return None if given is None else parse_pose(given)
 
 
-def records(room: ObjectMap, numbers: Iterable[int]) -> dict[str, Any]:
-    rows = [{"label": room.labels[n], **room.objects[n].model_dump(mode="json"), "id": room.ids[n]} for n in numbers]
+def records(object_map: ObjectMap, numbers: Iterable[int]) -> dict[str, Any]:
+    rows = [
+        {"label": object_map.labels[n], **object_map.objects[n].model_dump(mode="json"), "id": object_map.ids[n]}
+        for n in numbers
+    ]
     return {"objects": rows}
 
 

@@ -12,9 +12,9 @@ from PIL import Image
 from pydantic import Field
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.live.scene import LiveScene
 from spatioroute.scenes.frames import MAX_PIXELS
 from spatioroute.scenes.library import SceneNotFoundError
-from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.readers.folders import SAVED_LIVE
 from spatioroute.tools.arguments import AnyPose, Reply
 
@@ -54,7 +54,7 @@ class Feeding:
                 live.set_intrinsics(intrinsics)
             live.add(picture, millimetres, pose, time)
             self._keep(scene, live)  # Only now, so that a bad first frame starts nothing.
-        return f"{scene} has {len(live.moment().keyframes)} mapped views.", {"views": len(live.moment().keyframes)}
+        return f"{scene} has {len(live.snapshot().keyframes)} mapped views.", {"views": len(live.snapshot().keyframes)}
 
     def set_pose(self, scene: LiveName, pose: AnyPose) -> Reply:
         """Say where the asker is in a live scene, until its next frame."""
@@ -76,12 +76,12 @@ class Feeding:
 
     def _existing(self, name: str) -> LiveScene | None:
         try:
-            room = self._agent.rooms.get(name, confined=True)
+            opened = self._agent.rooms.get(name, confined=True)
         except SceneNotFoundError:
             return None
-        if room.live is None:
+        if opened.live is None:
             raise SpatioRouteError(f"{name!r} is not a live scene. Choose another name.")
-        return room.live.scene
+        return opened.live.scene
 
     def _new(self, name: str) -> LiveScene:
         self._folder(name)

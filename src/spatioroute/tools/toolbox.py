@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.geometry.poses import Pose
 from spatioroute.graph.measuring import DOUBT, SURE
 from spatioroute.graph.state import Answer, Failure
 from spatioroute.language.reader import read_thing
@@ -19,10 +20,9 @@ from spatioroute.reasoning.rules.verdict import offset_of
 from spatioroute.reasoning.rules.ways import floor_of
 from spatioroute.reasoning.solve import evidence_of, find, solve
 from spatioroute.reasoning.viewpoint import Unmeasurable
-from spatioroute.rooms.room import SIDE
 from spatioroute.scenes.frames import Frame
-from spatioroute.scenes.poses import Pose
 from spatioroute.scenes.scene import Scene
+from spatioroute.store.opened import SIDE
 from spatioroute.tools.arguments import (
     MOST_LINES,
     Described,

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from spatioroute.agents.spatial import SpatialAgent
 from spatioroute.errors import SpatioRouteError
+from spatioroute.geometry.poses import Pose
 from spatioroute.graph.state import MAX_CHARACTERS
 from spatioroute.language.situation import read_situation
 from spatioroute.mapping.closeups import closeups
@@ -19,9 +20,8 @@ from spatioroute.pages import drawn
 from spatioroute.reasoning.query import Kind, Query
 from spatioroute.reasoning.solve import solve
 from spatioroute.reasoning.viewpoint import Unmeasurable
-from spatioroute.rooms.room import SIDE, Room
 from spatioroute.scenes.frames import Frame
-from spatioroute.scenes.poses import Pose
+from spatioroute.store.opened import SIDE, OpenScene
 
 _SHOWN_FRAMES, _BEST_VIEWS = 8, 3
 
@@ -99,11 +99,11 @@ class Visit:
         line = room.correct(f"rename {given.id} to {given.name}" if given.name else f"remove {given.id}")
         return {"line": line, "file": str(room.corrections)}
 
-    def _room(self) -> Room:
+    def _room(self) -> OpenScene:
         return self._agent.rooms.get(self._name)
 
     @staticmethod
-    def _views(room: Room, found: Object, count: int) -> dict[int, Image.Image]:
+    def _views(room: OpenScene, found: Object, count: int) -> dict[int, Image.Image]:
         return closeups(scene, found, count, SIDE) if (scene := room.mapped_scene) else {}
 
 

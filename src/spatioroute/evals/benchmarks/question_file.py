@@ -10,9 +10,9 @@ from typing import Any
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.item import Item
 from spatioroute.evals.records import identifier, listed, read_rows
+from spatioroute.geometry.poses import parse_pose
 from spatioroute.graph.state import Question
 from spatioroute.prompts.extract import choose
-from spatioroute.scenes.poses import parse_pose
 
 log = logging.getLogger(__name__)
 

@@ -16,8 +16,8 @@ from spatioroute.evals.metrics import read_predictions, score
 from spatioroute.evals.report.statistics import OVERALL, Resampler
 from spatioroute.evals.runs.folder import Run
 from spatioroute.files import read_json
+from spatioroute.geometry import Floats
 from spatioroute.graph.policy import NAMES
-from spatioroute.scenes.cameras import Floats
 
 _CONDITIONS = ("model", "temperature", "seed", "objects", "corrections", "detector", "scenes")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from spatioroute.evals.benchmarks.benchmark import Benchmark
 from spatioroute.evals.item import Item
-from spatioroute.scenes.cameras import Floats
+from spatioroute.geometry import Floats
 
 OVERALL = "Overall"
 _DRAWS = 4000

@@ -20,8 +20,8 @@ from spatioroute.graph.policy import Policy
 from spatioroute.mapping.supplied import NoMapError
 from spatioroute.models.runtime.hub import revision
 from spatioroute.prompts.hints import commonest
-from spatioroute.rooms.store import RoomStore
 from spatioroute.scenes.library import SceneNotFoundError, fingerprint
+from spatioroute.store.store import SceneStore
 
 log = logging.getLogger(__name__)
 
@@ -103,13 +103,13 @@ def models_of(agent: SpatialAgent, policies: Sequence[Policy]) -> list[dict[str,
     ]
 
 
-def _find_scenes(rooms: RoomStore, names: Collection[str], some: bool, measuring: bool) -> dict[str, Path | None]:
+def _find_scenes(store: SceneStore, names: Collection[str], some: bool, measuring: bool) -> dict[str, Path | None]:
     found, lost = {}, []
     for name in names:
         try:
-            path = rooms.path(name)
-            if measuring and rooms.supplied:
-                rooms.supplied.of(name)
+            path = store.path(name)
+            if measuring and store.supplied:
+                store.supplied.of(name)
             found[name] = path
         except (SceneNotFoundError, NoMapError) as error:
             lost.append(error)
@@ -142,8 +142,8 @@ def _with_hints(policy: Policy, dataset: Dataset, data: Path | None, source: str
     return policy.changed(hints=hints), Path(source or "train").name
 
 
-def _corrections(rooms: RoomStore, scenes: Mapping[str, Path | None]) -> str | None:
-    files = {name: rooms.corrections(name, path) for name, path in scenes.items()}
+def _corrections(store: SceneStore, scenes: Mapping[str, Path | None]) -> str | None:
+    files = {name: store.corrections(name, path) for name, path in scenes.items()}
     texts = {name: read_text(file) for name, file in files.items() if file and file.is_file()}
     return digest(texts) if texts else None
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
+from spatioroute.geometry import Floats
 from spatioroute.mapping.floor.plan import BOXED_HEAD, STEP_OVER, Cell, FloorPlan, Mask
 from spatioroute.mapping.names import STRUCTURE, kinds
-from spatioroute.scenes.cameras import Floats
 
 _THIN_WALL = 0.5  # Metres.
 _DOOR_DEPTH = 0.2  # Metres to either side of a door's box, through which its wall is cut.

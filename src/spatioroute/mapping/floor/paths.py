@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
+from spatioroute.geometry import Floats
 from spatioroute.mapping.floor.plan import Cell, FloorPlan, Mask
-from spatioroute.scenes.cameras import Floats
 
 SQUEEZE = 0.15  # Metres to either side. A scan makes every obstacle a little wider than it is.
 _COMFORT = 0.45  # A way keeps this far from obstacles where it can.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spatioroute.scenes.cameras import Floats
+from spatioroute.geometry import Floats
 
 Mask = NDArray[np.bool_]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatioroute.scenes.cameras import Floats
+from spatioroute.geometry import Floats
 
 
 def euler_degrees(pose: Floats) -> tuple[float, float, float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatioroute.scenes.cameras import Floats
+from spatioroute.geometry import Floats
 
 _RIDGE = 0.01 * np.eye(3)  # Keeps a flat wall's covariance invertible.
 

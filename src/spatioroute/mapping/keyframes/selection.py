@@ -10,8 +10,9 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.geometry import Floats
 from spatioroute.mapping.keyframes.prune import frame_distances, prune, spread_of
-from spatioroute.scenes.cameras import Cameras, Floats
+from spatioroute.scenes.cameras import Cameras
 from spatioroute.scenes.scene import Scene
 
 log = logging.getLogger(__name__)

@@ -9,6 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from spatioroute.errors import SetupError, SpatioRouteError
+from spatioroute.geometry import Floats
 from spatioroute.mapping.reconstruction import stereo
 from spatioroute.mapping.reconstruction.result import Reconstruction
 from spatioroute.mapping.reconstruction.sfm import (
@@ -21,7 +22,7 @@ from spatioroute.mapping.reconstruction.sfm import (
     solve,
 )
 from spatioroute.progress import Progress
-from spatioroute.scenes.cameras import Cameras, Floats, distinct_views
+from spatioroute.scenes.cameras import Cameras, distinct_views
 from spatioroute.scenes.check.gravity import estimate_up, normals_of, turned
 from spatioroute.scenes.scene import Scene
 

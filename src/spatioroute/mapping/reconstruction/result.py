@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from spatioroute.cache import Arrays, from_array, to_array
-from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics
+from spatioroute.geometry import Floats
+from spatioroute.scenes.cameras import Cameras, Intrinsics
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import json_bytes
+from spatioroute.geometry import Floats
 from spatioroute.mapping.reconstruction.result import Reconstruction
-from spatioroute.scenes.cameras import Floats
 from spatioroute.scenes.readers.scans import RECONSTRUCTION_FILE, RECONSTRUCTION_FORMAT
 from spatioroute.scenes.scene import Scene
 

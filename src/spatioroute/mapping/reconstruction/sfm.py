@@ -11,8 +11,9 @@ import numpy as np
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.geometry import Floats
 from spatioroute.progress import Progress
-from spatioroute.scenes.cameras import Floats, Intrinsics
+from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.frames import FramesLostError
 from spatioroute.scenes.scene import Scene
 from spatioroute.threads import check_cancelled

@@ -15,8 +15,9 @@ from PIL import Image
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
+from spatioroute.geometry import Floats
 from spatioroute.progress import Progress
-from spatioroute.scenes.cameras import Floats, Intrinsics
+from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.threads import check_cancelled
 
 SIDE = 160  # Pixels along the longer side of a depth map.

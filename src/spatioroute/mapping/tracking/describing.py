@@ -5,14 +5,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from spatioroute.mapping.boxes import Box, gaps, overlap, padded
+from spatioroute.geometry import Floats
+from spatioroute.geometry.boxes import Box, gaps, overlap, padded
 from spatioroute.mapping.names import PARTS, Match, match
 from spatioroute.mapping.objects import Object
 from spatioroute.mapping.priors import NEAR
 from spatioroute.mapping.tracking.settings import SETTINGS
 from spatioroute.mapping.tracking.tracker import Tracker
 from spatioroute.mapping.tracking.tracks import Track, whole
-from spatioroute.scenes.cameras import Floats
 
 # Support, and the chance that such an object is really there. benchmarks/maps.py checks it.
 _CALIBRATION = (0.2, 0.3, 0.45, 0.6, 0.9), (0.4, 0.55, 0.78, 0.9, 0.97)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from spatioroute.mapping.boxes import overlap
+from spatioroute.geometry import Floats
+from spatioroute.geometry.boxes import overlap
 from spatioroute.mapping.tracking.settings import SETTINGS
 from spatioroute.mapping.tracking.surfaces import Surfaces
 from spatioroute.mapping.tracking.views import Flags, Indices, View, Views, longer
 from spatioroute.models.vision.detector import Detections
-from spatioroute.scenes.cameras import Floats
 
 _SLOTS = 48  # A view's most boxes.
 _CONSIDERED = 200  # Of the detector's, before those that coincide are joined.

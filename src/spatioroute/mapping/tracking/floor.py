@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from spatioroute.geometry import Floats
 from spatioroute.mapping.floor.plan import HEAD, STEP_OVER, Cell, FloorPlan, Mask
 from spatioroute.mapping.names import canonical
 from spatioroute.mapping.objects import Object
 from spatioroute.mapping.tracking.views import Indices, Views
-from spatioroute.scenes.cameras import Floats
 
 _LAYER = 0.1  # Metres.
 _KNEE = 0.3  # Where a view must pass, over floor that it does not show.

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from spatioroute.geometry import Floats
 from spatioroute.mapping.tracking.views import GRID, Flags, View
-from spatioroute.scenes.cameras import Floats
 
 _LEVEL, _PLUMB = 0.85, 0.4  # The upward part of a normal, above which a surface is level, and below which it is plumb.
 _CREASE = 0.9  # The cosine between neighbouring normals, below which two surfaces part.

@@ -5,13 +5,13 @@ from itertools import count
 
 import numpy as np
 
+from spatioroute.geometry import Floats
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.tracking.evidence import Evidence
 from spatioroute.mapping.tracking.settings import SETTINGS
 from spatioroute.mapping.tracking.tracks import Track, judged, largest_piece, refined
 from spatioroute.mapping.tracking.views import View
 from spatioroute.models.vision.detector import Detections
-from spatioroute.scenes.cameras import Floats
 
 _LEAST_SEEN = 2  # Of a track's probe, for a view to bear on it.
 _SEED_CELLS = 15  # Along a first detection's diagonal. One view's points lie further apart than many views'.

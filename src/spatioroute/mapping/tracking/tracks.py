@@ -10,12 +10,12 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from spatioroute.mapping.boxes import Box, overlap, padded
+from spatioroute.geometry import Floats
+from spatioroute.geometry.boxes import Box, overlap, padded
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.tracking.evidence import Evidence
 from spatioroute.mapping.tracking.settings import SETTINGS
 from spatioroute.mapping.tracking.views import GRID, Flags, Indices
-from spatioroute.scenes.cameras import Floats
 
 _SAMPLE, _MOST_POINTS, _LEAST_POINTS = 100, 500, 8
 _BOXES_TRIED = 3  # In each view, those that agree best.

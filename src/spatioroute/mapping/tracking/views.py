@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from spatioroute.scenes.cameras import Floats, Intrinsics
+from spatioroute.geometry import Floats
+from spatioroute.scenes.cameras import Intrinsics
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]

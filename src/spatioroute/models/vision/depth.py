@@ -6,8 +6,8 @@ from PIL import Image
 from transformers import AutoImageProcessor, AutoModelForDepthEstimation
 
 from spatioroute.errors import SetupError
+from spatioroute.geometry import Floats
 from spatioroute.models.runtime.loading import load_model, pretrained
-from spatioroute.scenes.cameras import Floats
 
 _METRIC_FAMILIES = ("zoedepth", "depth_pro", "glpn")
 

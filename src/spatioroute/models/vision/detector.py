@@ -11,11 +11,11 @@ from PIL import Image
 from spatioroute.cache import ARRAYS, Arrays, Cache, digest
 from spatioroute.files import read_json
 from spatioroute.fitted import sigmoid
+from spatioroute.geometry import Floats
 from spatioroute.models.runtime import worker
 from spatioroute.models.runtime.batched import Batched
 from spatioroute.models.runtime.hub import config_file, revision
 from spatioroute.models.settings import Settings
-from spatioroute.scenes.cameras import Floats
 from spatioroute.scenes.frames import content_id
 
 if TYPE_CHECKING:

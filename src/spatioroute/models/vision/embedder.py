@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from spatioroute.cache import ARRAYS, Arrays, Cache, digest
+from spatioroute.geometry import Floats
 from spatioroute.models.runtime import worker
 from spatioroute.models.runtime.hub import revision
 from spatioroute.models.settings import Settings
-from spatioroute.scenes.cameras import Floats
 from spatioroute.scenes.frames import content_id
 
 log = logging.getLogger(__name__)

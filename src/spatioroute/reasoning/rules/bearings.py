@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from spatioroute.fitted import sigmoid, softmax
+from spatioroute.geometry import Floats
 from spatioroute.reasoning.placing import COUNT, Poses, wrap
 from spatioroute.reasoning.query import Query, Thing, Way
 from spatioroute.reasoning.rules.naming import landmark, landmark_of
@@ -21,7 +22,6 @@ from spatioroute.reasoning.rules.verdict import (
 )
 from spatioroute.reasoning.settings import SETTINGS
 from spatioroute.reasoning.viewpoint import Viewpoint
-from spatioroute.scenes.cameras import Floats
 
 _FOUR_WAYS = (("forward", Way(0)), ("left", Way(90)), ("right", Way(-90)), ("backward", Way(180)))
 _HOURS = tuple((f"{hour} o'clock", Way(-30.0 * hour, "clock")) for hour in range(1, 13))

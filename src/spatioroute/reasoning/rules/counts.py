@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from spatioroute.fitted import sigmoid
+from spatioroute.geometry import Floats
 from spatioroute.reasoning.query import Query, Thing
 from spatioroute.reasoning.rules.naming import landmark_of
 from spatioroute.reasoning.rules.verdict import (
@@ -20,7 +21,6 @@ from spatioroute.reasoning.rules.verdict import (
 )
 from spatioroute.reasoning.settings import SETTINGS
 from spatioroute.reasoning.viewpoint import Viewpoint
-from spatioroute.scenes.cameras import Floats
 
 _SETTLED = 0.55
 _MOST_UNSURE = 60  # Objects whose being counted is weighed one by one. The rest are taken as they most likely are.

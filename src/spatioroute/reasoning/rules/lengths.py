@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spatioroute.fitted import softmax
+from spatioroute.geometry import Floats
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.query import Query, Thing
 from spatioroute.reasoning.rules.verdict import (
@@ -21,7 +22,6 @@ from spatioroute.reasoning.rules.verdict import (
 )
 from spatioroute.reasoning.rules.ways import length_of, route
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
-from spatioroute.scenes.cameras import Floats
 
 _LEEWAY, _SHARE = 0.4, 0.25  # Metres, or a share of the distance, within which two distances are one answer.
 _SCANNED = 0.05  # Metres to which a side from a scan is rounded.

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from spatioroute.fitted import load_weights, softmax
+from spatioroute.geometry import Floats
 from spatioroute.mapping.names import ROOMS
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning import relations
@@ -23,7 +24,6 @@ from spatioroute.reasoning.rules.verdict import (
     yes_or_no,
 )
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
-from spatioroute.scenes.cameras import Floats
 
 _MOST_CANDIDATES = 40  # The objects that fit best are ranked.
 _MOST_LISTED = 8

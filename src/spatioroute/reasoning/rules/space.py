@@ -3,7 +3,8 @@
 import numpy as np
 
 from spatioroute.fitted import sigmoid
-from spatioroute.mapping.boxes import Box
+from spatioroute.geometry import Floats
+from spatioroute.geometry.boxes import Box
 from spatioroute.mapping.floor.plan import Cell
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.mapping.priors import Priors
@@ -11,7 +12,6 @@ from spatioroute.reasoning.query import METRES_IN, Query, Thing
 from spatioroute.reasoning.rules.verdict import Verdict, length, name_of, pose_for, seen_in_part, sentence
 from spatioroute.reasoning.rules.ways import floor_of
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
-from spatioroute.scenes.cameras import Floats
 
 _ENCLOSED = 0.6  # The share of a plan's edge that must be walls or furniture, for all of the room to count as seen.
 _SPUR = 0.4  # Metres. What is narrower was glimpsed through a door or a window, and is not the room.

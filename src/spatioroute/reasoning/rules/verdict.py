@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import Pose
 from spatioroute.mapping.names import unnumbered
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.placing import wrap
 from spatioroute.reasoning.query import METRES_IN, Thing, Unit
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
-from spatioroute.scenes.cameras import Floats
-from spatioroute.scenes.poses import Pose
 
 _SECTORS = (
     *("ahead of you", "ahead and to your left", "on your left", "behind you to the left"),

@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from spatioroute.fitted import sigmoid
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import Pose
 from spatioroute.mapping.floor.plan import BOXED_HEAD, HEAD, Cell, FloorPlan
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.reasoning.placing import wrap
@@ -14,8 +16,6 @@ from spatioroute.reasoning.rules.bearings import direction
 from spatioroute.reasoning.rules.verdict import Verdict, length, listing, name_of, sentence, the, yes_or_no
 from spatioroute.reasoning.settings import SETTINGS
 from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
-from spatioroute.scenes.cameras import Floats
-from spatioroute.scenes.poses import Pose
 
 _SHOULDERS = 0.2  # Metres to either side that a person needs.
 _OWN_SPACE = 0.35  # Metres around the asker, and around a goal, where nothing counts as in the way.

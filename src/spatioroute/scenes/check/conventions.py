@@ -6,10 +6,11 @@ from itertools import product
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics, Reread
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import FORWARD_CAMERA
+from spatioroute.scenes.cameras import Cameras, Intrinsics, Reread
 from spatioroute.scenes.check.pairs import Agreement, Pairs
 from spatioroute.scenes.frames import Source
-from spatioroute.scenes.poses import FORWARD_CAMERA
 
 # Each set of camera axes, as the matrix whose columns are our right, down and forward in it.
 _AXES = {

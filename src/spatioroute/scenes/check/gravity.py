@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Cameras, Floats
+from spatioroute.geometry import Floats
+from spatioroute.scenes.cameras import Cameras
 
 # Degrees by which the estimate may differ before the world is turned. Half a degree is 5 cm across a room.
 _LEVEL = 0.4

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics
+from spatioroute.geometry import Floats
+from spatioroute.scenes.cameras import Cameras, Intrinsics
 from spatioroute.scenes.frames import Source
 
 _PAIRS = 12

@@ -5,7 +5,7 @@ import numpy as np
 from av.video.reformatter import ColorTrc
 from PIL import Image
 
-from spatioroute.scenes.cameras import Floats
+from spatioroute.geometry import Floats
 
 # The signs of a display matrix's upper-left 2x2 block, and the turn that they ask for.
 _TURNS = {

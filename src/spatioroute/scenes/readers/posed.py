@@ -12,7 +12,9 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text
-from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics, checked_poses, to_metres
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import checked_poses
+from spatioroute.scenes.cameras import Cameras, Intrinsics, to_metres
 from spatioroute.scenes.frames import Source, Stills
 
 log = logging.getLogger(__name__)

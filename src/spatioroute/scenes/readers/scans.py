@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_json, read_text
-from spatioroute.scenes.cameras import MOSTLY, Z_UP, Cameras, Floats, Intrinsics, pose_matrices
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import MOSTLY, Z_UP, pose_matrices
+from spatioroute.scenes.cameras import Cameras, Intrinsics
 from spatioroute.scenes.frames import Stills
 from spatioroute.scenes.readers.folders import IMAGES, listing, number_in
 from spatioroute.scenes.readers.posed import Capture, numbers_in, within

@@ -11,7 +11,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Cameras, Floats, Intrinsics, checked_poses, to_metres
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import checked_poses
+from spatioroute.scenes.cameras import Cameras, Intrinsics, to_metres
 from spatioroute.scenes.frames import MAX_PIXELS, Stills
 from spatioroute.scenes.readers.scans import aligned, companions
 

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Z_UP, Floats, Intrinsics
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import Z_UP
+from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.frames import Stills
 from spatioroute.scenes.readers.folders import listing
 from spatioroute.scenes.readers.posed import Capture, numbers_in

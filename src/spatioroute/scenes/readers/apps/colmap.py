@@ -8,7 +8,8 @@ import numpy as np
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text
-from spatioroute.scenes.cameras import Intrinsics, pose_matrices
+from spatioroute.geometry.poses import pose_matrices
+from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.readers.posed import Capture, stills, within
 
 # In the order of their ids, each with its number of parameters and of focal lengths. Distortion is not undone.

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spatioroute.files import read_json
-from spatioroute.scenes.cameras import Intrinsics, pose_matrices
+from spatioroute.geometry.poses import pose_matrices
+from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.readers.folders import listing
 from spatioroute.scenes.readers.posed import Y_UP, Capture, stills
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from spatioroute.files import read_text
-from spatioroute.scenes.cameras import Intrinsics, pose_matrices
+from spatioroute.geometry.poses import pose_matrices
+from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.readers.posed import Y_UP, Capture, numbers_in
 
 

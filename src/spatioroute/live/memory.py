@@ -8,6 +8,10 @@ from weakref import proxy
 
 import numpy as np
 
+from spatioroute.geometry.poses import Pose, on_floor
+from spatioroute.live.ledger import Ledger, Sighted
+from spatioroute.live.scene import LiveScene
+from spatioroute.live.snapshot import Snapshot
 from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.names import VOCABULARY
 from spatioroute.mapping.objects import History, Object, ObjectMap
@@ -15,11 +19,7 @@ from spatioroute.mapping.requested import further_names, joined
 from spatioroute.mapping.tracking.mapper import Mapper
 from spatioroute.mapping.tracking.tracks import Track
 from spatioroute.models.vision.detector import Detector
-from spatioroute.rooms.ledger import Ledger, Sighted
 from spatioroute.scenes.check import Check, check_scan
-from spatioroute.scenes.live import LiveScene
-from spatioroute.scenes.live.moment import Moment
-from spatioroute.scenes.poses import Pose, on_floor
 from spatioroute.threads import holding
 
 _CHECKED = 32  # The scan is checked on its first 1, 2, 4 and so on keyframes, up to this many.
@@ -28,7 +28,7 @@ _CHECKED = 32  # The scan is checked on its first 1, 2, 4 and so on keyframes, u
 class Memory:
     def __init__(self, live: LiveScene, detector: Callable[[], Detector]) -> None:
         self._live, self._detector, self._lock = proxy(live), detector, threading.Lock()
-        self.moment = live.moment()
+        self.snapshot = live.snapshot()
         self.found_on_request = {
             entry.found.name for entry in Ledger.model_validate(live.ledger).entries.values()
         } - VOCABULARY
@@ -38,23 +38,23 @@ class Memory:
         self._maps: dict[tuple[str, ...], ObjectMap] = {}  # Of the present moment, by its further names.
         self._plan: Callable[[], FloorPlan] | None = None
 
-    def map(self, moment: Moment, wanted: Iterable[str]) -> tuple[ObjectMap, Moment]:
+    def map(self, snapshot: Snapshot, wanted: Iterable[str]) -> tuple[ObjectMap, Snapshot]:
         """The map, and its moment: this one, or a later one if another question has been there first."""
         extra = further_names(self._detector(), wanted)
         with holding(self._lock):
-            if moment.revision > self.moment.revision:
-                self.moment, self._maps = moment, {}
+            if snapshot.revision > self.snapshot.revision:
+                self.snapshot, self._maps = snapshot, {}
             if extra not in self._maps:
                 self._maps[extra] = self._publish(self._caught_up(), extra)
-            return self._maps[extra], self.moment
+            return self._maps[extra], self.snapshot
 
     def _caught_up(self) -> Mapper:
-        numbers, check = [shot.number for shot in self.moment.keyframes], self._check()
+        numbers, check = [shot.number for shot in self.snapshot.keyframes], self._check()
         # A late frame, or the forgetting of outdated ones, changes the past.
         if self._mapper is None or numbers[: len(self._mapped)] != self._mapped:
             self._mapper, self._mapped = Mapper(self._detector()), []
         if len(self._mapped) < len(numbers):
-            scene, self._plan = self.moment.mapped_scene, None
+            scene, self._plan = self.snapshot.mapped_scene, None
             assert scene.stated is not None
             cameras = check.reread(scene.stated)
             for index in range(len(self._mapped), len(numbers)):
@@ -64,10 +64,10 @@ class Memory:
         return self._mapper
 
     def _check(self) -> Check:
-        count = min(2 ** (len(self.moment.keyframes).bit_length() - 1), _CHECKED)
-        numbers = [shot.number for shot in self.moment.keyframes[:count]]
+        count = min(2 ** (len(self.snapshot.keyframes).bit_length() - 1), _CHECKED)
+        numbers = [shot.number for shot in self.snapshot.keyframes[:count]]
         if self._checked is None or self._checked[0] != numbers:
-            scene = self.moment.first_keyframes(count)
+            scene = self.snapshot.first_keyframes(count)
             assert scene.stated is not None
             check = check_scan(scene.name, scene.stated, scene.frames)
             if self._checked and self._checked[1].notes != check.notes:  # What was mapped so far was misread.
@@ -93,12 +93,12 @@ class Memory:
             self._keep(ledger)
 
     def _sighted(self, mapper: Mapper, name: str | None) -> dict[int, Sighted]:
-        tracker, keyframes, sighted = mapper.tracker_of(name), self.moment.keyframes, {}
+        tracker, keyframes, sighted = mapper.tracker_of(name), self.snapshot.keyframes, {}
         for serial, found in mapper.objects(name).items():
             track = tracker.tracks[serial]
             shots = [keyframes[tracker.evidence.views[row].number] for row in (*track.rows, track.last_seen)]
             changes = {
-                "last_seen": max(self.moment.until[shot.number] for shot in shots),
+                "last_seen": max(self.snapshot.until[shot.number] for shot in shots),
                 "new": tracker.appeared(track),
             }
             sighted[serial] = Sighted(found.model_copy(update=changes), min(shot.time for shot in shots))
@@ -112,7 +112,7 @@ class Memory:
         objects = ledger.identify([sighted[found] for found in kept], shown=True)
         self._keep(ledger)
         self._plan = self._plan or cache(lambda: self._floor(mapper, objects))
-        history = History(self.moment.shots[-1].time, ledger.gone, frozenset(ledger.entries), self._here())
+        history = History(self.snapshot.shots[-1].time, ledger.gone, frozenset(ledger.entries), self._here())
         return ObjectMap(objects, self._detector().name, self._plan, self._check().notes, history)
 
     def _keep(self, ledger: Ledger) -> None:
@@ -124,10 +124,10 @@ class Memory:
             return mapper.plan(objects)
 
     def _here(self) -> Pose | None:
-        if self.moment.stood:
-            return self.moment.stood
-        if (here := self.moment.here) is None or not np.isfinite(here).all():
+        if self.snapshot.stood:
+            return self.snapshot.stood
+        if (here := self.snapshot.here) is None or not np.isfinite(here).all():
             return None
-        stated = self.moment.first_keyframes(1).stated
+        stated = self.snapshot.first_keyframes(1).stated
         assert stated is not None
         return on_floor(self._check().reread(replace(stated, poses=here[None])).poses[0])

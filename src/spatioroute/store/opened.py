@@ -10,6 +10,8 @@ from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text
+from spatioroute.live.scene import LiveScene
+from spatioroute.live.snapshot import Snapshot
 from spatioroute.mapping.closeups import closeups
 from spatioroute.mapping.corrections import append, checked, corrected, names_in
 from spatioroute.mapping.keyframes.angles import describe_pose
@@ -18,11 +20,9 @@ from spatioroute.mapping.names import STRUCTURE, VOCABULARY, Match, canonical, m
 from spatioroute.mapping.objects import Object, ObjectMap
 from spatioroute.mapping.reconstruction.cached import may_be_measured
 from spatioroute.models.roles import Models
-from spatioroute.rooms.sources import MapSource, Scanned, Supplied
 from spatioroute.scenes.frames import Frame
-from spatioroute.scenes.live import LiveScene
-from spatioroute.scenes.live.moment import Moment
 from spatioroute.scenes.scene import Scene
+from spatioroute.store.sources import MapSource, Scanned, Supplied
 
 log = logging.getLogger(__name__)
 
@@ -45,12 +45,12 @@ class Keyframes:
 @dataclass(frozen=True)
 class Live:
     scene: LiveScene
-    moment: Moment  # At which the room was opened.
+    snapshot: Snapshot  # At which the room was opened.
     held: bool  # The caller has it in memory, and will save it. Otherwise it was opened from its folder.
 
 
 @dataclass(frozen=True, eq=False)
-class Room:
+class OpenScene:
     """One version of a scene. `scene` is None where a supplied map is all there is, or a live scene is empty."""
 
     name: str
@@ -85,7 +85,7 @@ class Room:
 
     def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
         """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""
-        texts = {self.name: "\n".join(self.live.moment.corrections)} if self.live else {}
+        texts = {self.name: "\n".join(self.live.snapshot.corrections)} if self.live else {}
         if self.corrections and self.corrections.is_file():
             texts[str(self.corrections)] = read_text(self.corrections)
         mapped = self._uncorrected([*mentioned, *names_in("\n".join(texts.values()))], find)

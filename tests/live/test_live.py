@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from spatioroute import LiveScene, Scene, SpatialAgent, SpatioRouteError
+from spatioroute.geometry.poses import FORWARD_CAMERA
+from spatioroute.live import log
 from spatioroute.models.vision.detection import Network
 from spatioroute.scenes.library import DEMO
-from spatioroute.scenes.live import log
-from spatioroute.scenes.poses import FORWARD_CAMERA
 from spatioroute.tools import scene_tools
 from tests.helpers import DATA, FakeModel, needs_data, solid
 
@@ -107,17 +107,17 @@ def test_the_asker_is_the_newest_camera_and_frames_carry_time():
 @pytest.mark.weights
 def test_frames_seen_before_cost_no_detection_and_no_memory(monkeypatch):
     agent, live = SpatialAgent(), fed(FRAMES)
-    before, kept = places(agent, live), len(live.moment().keyframes)
+    before, kept = places(agent, live), len(live.snapshot().keyframes)
     monkeypatch.setattr(Network, "embed_boxes", None)
     fed([(image.point(lambda v: v + 1), depth * 1.004, pose) for image, depth, pose in FRAMES], live, start=100)
-    assert places(agent, live).keys() == before.keys() and len(live.moment().keyframes) == kept
+    assert places(agent, live).keys() == before.keys() and len(live.snapshot().keyframes) == kept
 
 
 def test_a_view_that_keeps_changing_is_not_kept_for_ever(monkeypatch):
     monkeypatch.setattr(log, "_MOST_OUTDATED", 10)
     _, depth, pose = FRAMES[0]
     live = fed([(solid("red", (640, 480)), depth * (1 + number % 2), pose) for number in range(60)])
-    assert 3 <= len(live.moment().keyframes) <= 11
+    assert 3 <= len(live.snapshot().keyframes) <= 11
 
 
 @pytest.mark.weights
@@ -228,4 +228,4 @@ def test_a_time_from_another_clock_is_refused(time, cause):
 
 @pytest.mark.parametrize("given", [np.ravel(K), np.column_stack([K, [0, 0, 0]]).ravel()])
 def test_intrinsics_may_be_as_ros_gives_them(given):
-    assert np.array_equal(LiveScene(intrinsics=given).moment().intrinsics, K)
+    assert np.array_equal(LiveScene(intrinsics=given).snapshot().intrinsics, K)

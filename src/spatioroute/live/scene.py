@@ -16,13 +16,14 @@ from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.scenes.cameras import Z_UP, Floats, Intrinsics, to_metres, viewpoints
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import Z_UP, camera_of, is_heading, is_matrix, matrix_of, on_floor_as_given
+from spatioroute.live import stored
+from spatioroute.live.frames import LiveFrame
+from spatioroute.live.log import Log
+from spatioroute.live.snapshot import Snapshot
+from spatioroute.scenes.cameras import Intrinsics, to_metres, viewpoints
 from spatioroute.scenes.frames import to_image
-from spatioroute.scenes.live import stored
-from spatioroute.scenes.live.log import Log
-from spatioroute.scenes.live.moment import Moment
-from spatioroute.scenes.live.shots import Shot
-from spatioroute.scenes.poses import camera_of, is_heading, is_matrix, matrix_of, on_floor_as_given
 
 logger = logging.getLogger(__name__)
 
@@ -53,10 +54,10 @@ class LiveScene:
         self.ledger: dict[str, Any] = {}  # What its map remembers. The mapping owns it, and replaces it whole.
         self.folder: Path | None = None  # That it was loaded from.
         self._homes: set[Path] = set()  # The folders whose save is its own.
-        self._shots: list[Shot] = []
+        self._shots: list[LiveFrame] = []
         self._warned_late = False
         self._log, self._lock = Log(), threading.Lock()
-        self._now = Moment(
+        self._now = Snapshot(
             name=self.name,
             intrinsics=None if intrinsics is None else _matrix(intrinsics),
             up=tuple(map(float, up)),
@@ -83,7 +84,7 @@ class LiveScene:
                 "x, y and heading are taken for a level camera's. If it is tilted, pass LiveScene(mount=...)."
             )
         metres = None if depth is None else to_metres(depth)
-        shot = Shot.of(0, clock.time() if time is None else float(time), picture, metres, self._camera(pose))
+        shot = LiveFrame.of(0, clock.time() if time is None else float(time), picture, metres, self._camera(pose))
         with self._lock:
             shot = replace(shot, number=self._now.revision)
             insort(self._shots, shot, key=lambda kept: kept.time)
@@ -111,11 +112,11 @@ class LiveScene:
             self._change(here=camera, stood=stood)
 
     def correct(self, line: str) -> None:
-        """Keeps a line of corrections. `Room.correct` checks it against the map first."""
+        """Keeps a line of corrections. `OpenScene.correct` checks it against the map first."""
         with self._lock:
             self._change(corrections=(*self._now.corrections, line))
 
-    def moment(self) -> Moment:
+    def snapshot(self) -> Snapshot:
         """All of it as it is now, which no later call changes."""
         return self._now
 

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from spatioroute.live.snapshot import Snapshot
 from spatioroute.mapping.detected import detected_map
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.mapping.reconstruction.cached import measurable
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
-from spatioroute.scenes.live.moment import Moment
 from spatioroute.scenes.scene import Scene
 
 if TYPE_CHECKING:
-    from spatioroute.rooms.memory import Memory
+    from spatioroute.live.memory import Memory
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,14 @@ class Scanned:
 @dataclass
 class Remembered:
     memory: "Memory"
-    moment: Moment  # At which the room was opened, and then that of its last map, whose objects name its frames.
+    snapshot: Snapshot  # At which the room was opened, and then that of its last map, whose objects name its frames.
 
     def map(self, wanted: set[str]) -> ObjectMap:
-        mapped, self.moment = self.memory.map(self.moment, wanted)
+        mapped, self.snapshot = self.memory.map(self.snapshot, wanted)
         return mapped
 
     def mapped_scene(self) -> Scene:
-        return self.moment.mapped_scene
+        return self.snapshot.mapped_scene
 
     def found_on_request(self) -> set[str]:
         return self.memory.found_on_request

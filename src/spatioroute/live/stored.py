@@ -12,9 +12,9 @@ import safetensors.numpy
 from spatioroute.cache import from_array, to_array
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import write_atomically
+from spatioroute.live.frames import LiveFrame
+from spatioroute.live.snapshot import Snapshot
 from spatioroute.scenes.cameras import Intrinsics
-from spatioroute.scenes.live.moment import Moment
-from spatioroute.scenes.live.shots import Shot
 from spatioroute.scenes.readers.folders import SAVED_LIVE
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ FORMAT = 1
 _MATRICES = ("intrinsics", "mount", "here")
 
 
-def write(folder: Path, now: Moment, outdated: list[int], ledger: dict[str, Any]) -> None:
+def write(folder: Path, now: Snapshot, outdated: list[int], ledger: dict[str, Any]) -> None:
     shots = {shot.number: shot for shot in (*now.shots, *now.keyframes)}
     record = {
         "format": FORMAT,
@@ -54,7 +54,7 @@ def set_aside(folder: Path) -> None:
         log.warning("%s held another scene, which is now in %s.", folder, kept.name)
 
 
-def read(folder: Path) -> tuple[Moment, list[int], dict[str, Any]]:
+def read(folder: Path) -> tuple[Snapshot, list[int], dict[str, Any]]:
     if not (path := folder / SAVED_LIVE).is_file():
         raise SpatioRouteError(f"{folder} holds no saved scene: it has no {SAVED_LIVE}.")
     try:
@@ -62,10 +62,12 @@ def read(folder: Path) -> tuple[Moment, list[int], dict[str, Any]]:
         if (record := from_array(arrays["record"]))["format"] != FORMAT:
             raise SpatioRouteError(f"{path} has format {record['format']}. Upgrade spatioroute-agent.")
         shots = {
-            int(n): Shot(int(n), time, arrays[f"{n}/jpeg"].tobytes(), arrays.get(f"{n}/depth"), arrays[f"{n}/pose"])
+            int(n): LiveFrame(
+                int(n), time, arrays[f"{n}/jpeg"].tobytes(), arrays.get(f"{n}/depth"), arrays[f"{n}/pose"]
+            )
             for n, time in record["times"].items()
         }
-        now = Moment(
+        now = Snapshot(
             name=record["name"],
             intrinsics=arrays.get("intrinsics"),
             up=tuple(record["up"]),

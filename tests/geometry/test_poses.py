@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spatioroute import LiveScene, SpatioRouteError
-from spatioroute.scenes.poses import parse_pose
+from spatioroute.geometry.poses import parse_pose
 from tests.helpers import ask, solid
 
 HALF = 0.5**0.5
@@ -53,4 +53,4 @@ def test_what_is_no_pose_is_refused(given):
 def test_a_live_scene_finds_the_camera_from_each(given, mount):
     live = LiveScene(intrinsics=[[50, 0, 32], [0, 50, 24], [0, 0, 1]], mount=mount)
     live.add(solid("red"), pose=given)
-    assert np.allclose(live.moment().here, CAMERA)
+    assert np.allclose(live.snapshot().here, CAMERA)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from spatioroute.scenes.cameras import NEW_VIEW, Floats, Intrinsics, viewpoints
-from spatioroute.scenes.live.shots import Shot
+from spatioroute.geometry import Floats
+from spatioroute.live.frames import LiveFrame
+from spatioroute.scenes.cameras import NEW_VIEW, Intrinsics, viewpoints
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +20,12 @@ _JITTER = 2.0  # Seconds by which a frame may be late, and still be taken as the
 
 @dataclass
 class Log:
-    shots: list[Shot] = field(default_factory=list)
+    shots: list[LiveFrame] = field(default_factory=list)
     until: dict[int, float] = field(default_factory=dict)  # By number: when a frame last showed the same.
     outdated: list[int] = field(default_factory=list)
     _unconfirmed: int = 0
 
-    def add(self, shot: Shot, lens: Intrinsics) -> None:
+    def add(self, shot: LiveFrame, lens: Intrinsics) -> None:
         place = bisect_right(self.shots, shot.time + _JITTER, key=lambda kept: kept.time)
         if (like := self._latest_like(shot, place)) is not None:
             changed = shot.contradicts(like, lens)
@@ -41,7 +42,7 @@ class Log:
         if len(self.outdated) > _MOST_OUTDATED:
             self._forget(set(self.outdated[: _MOST_OUTDATED // 2]))
 
-    def _latest_like(self, shot: Shot, before: int) -> Shot | None:
+    def _latest_like(self, shot: LiveFrame, before: int) -> LiveFrame | None:
         earlier = self.shots[:before]
         if not earlier:
             return None

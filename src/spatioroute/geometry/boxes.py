@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spatioroute.scenes.cameras import Floats
+from spatioroute.geometry import Floats
 
 _YAWS = np.radians(np.arange(-45, 45, 5))
 _AXES = np.stack([np.cos([*_YAWS, *(_YAWS + np.pi / 2)]), np.sin([*_YAWS, *(_YAWS + np.pi / 2)])]).astype(np.float32)

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from spatioroute.scenes.cameras import Floats, Intrinsics
-from spatioroute.scenes.live.shots import Shot, scene_of
-from spatioroute.scenes.poses import Pose
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import Pose
+from spatioroute.live.frames import LiveFrame, scene_of
+from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class Snapshot:
     name: str
     intrinsics: Floats | None  # As they were given.
     up: tuple[float, ...]
@@ -19,8 +20,8 @@ class Moment:
     mount: Floats | None
     revision: int = 0  # It counts the changes, and numbers the frames.
     lens: Intrinsics | None = None  # Known from the first frame with a pose.
-    shots: tuple[Shot, ...] = ()  # For a model to look at, oldest first.
-    keyframes: tuple[Shot, ...] = ()  # For the map.
+    shots: tuple[LiveFrame, ...] = ()  # For a model to look at, oldest first.
+    keyframes: tuple[LiveFrame, ...] = ()  # For the map.
     until: Mapping[int, float] = field(default_factory=dict)  # When each keyframe's view was last seen unchanged.
     here: Floats | None = None  # The newest camera, with NaN if its pose is lost.
     stood: Pose | None = None  # Where the asker was since said to be, if that was given in the frame of the map.

@@ -9,23 +9,23 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import platformdirs
 
 from spatioroute.files import expanded
+from spatioroute.live.scene import LiveScene
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
-from spatioroute.rooms.room import Live, Room
-from spatioroute.rooms.sources import MapSource, Remembered, Scanned, Supplied
 from spatioroute.scenes import library
-from spatioroute.scenes.live import LiveScene
 from spatioroute.scenes.readers import scene_root
 from spatioroute.scenes.readers.folders import SAVED_LIVE
 from spatioroute.scenes.scene import Scene
+from spatioroute.store.opened import Live, OpenScene
+from spatioroute.store.sources import MapSource, Remembered, Scanned, Supplied
 
 if TYPE_CHECKING:
-    from spatioroute.rooms.memory import Memory
+    from spatioroute.live.memory import Memory
 
 SceneLike = str | Path | Scene | LiveScene
 
 
-class RoomStore:
+class SceneStore:
     """With `confined`, here or in a call, a name reaches no path outside `data`."""
 
     def __init__(
@@ -46,7 +46,7 @@ class RoomStore:
         self._in_memory[scene.name] = scene
         return scene.name
 
-    def get(self, given: SceneLike, confined: bool = False) -> Room:
+    def get(self, given: SceneLike, confined: bool = False) -> OpenScene:
         """The room as it is now. Later frames, and later changes to its files, make another."""
         name = given.name if isinstance(given, Scene | LiveScene) else str(given)
         scene = given if isinstance(given, Scene | LiveScene) else self._in_memory.get(name)
@@ -55,19 +55,19 @@ class RoomStore:
             key = ("scene", path.absolute(), library.stamp(path))
             if scene_root(path).suffix.lower() == ".json":  # It is only a map.
                 maps = Supplied(self._models.cache.get(key, lambda: SuppliedMaps(path)), str(path), None)
-                return Room(str(path), None, maps, self._models, self.corrections(name, path))
+                return OpenScene(str(path), None, maps, self._models, self.corrections(name, path))
             scene = self._models.cache.get(key, lambda: _opened(path, name))
         if isinstance(scene, LiveScene):
-            live, corrections = Live(scene, scene.moment(), held), path and self.corrections(name, path)
-            source = self._source(name, live.moment.scene, live)
-            return Room(name, live.moment.scene, source, self._models, corrections, live)
-        return Room(name, scene, self._source(name, scene), self._models, self.corrections(name, path))
+            live, corrections = Live(scene, scene.snapshot(), held), path and self.corrections(name, path)
+            source = self._source(name, live.snapshot.scene, live)
+            return OpenScene(name, live.snapshot.scene, source, self._models, corrections, live)
+        return OpenScene(name, scene, self._source(name, scene), self._models, self.corrections(name, path))
 
     def _source(self, name: str, scene: Scene | None, live: Live | None = None) -> MapSource | None:
         if self.supplied:
             return Supplied(self.supplied, name, scene)
         if live:
-            return Remembered(self._memory_of(live.scene), live.moment) if live.moment.keyframes else None
+            return Remembered(self._memory_of(live.scene), live.snapshot) if live.snapshot.keyframes else None
         if scene is None:
             return None
         found = (
@@ -76,7 +76,7 @@ class RoomStore:
         return Scanned(scene, self._models, found)
 
     def _memory_of(self, scene: LiveScene) -> "Memory":
-        from spatioroute.rooms.memory import Memory  # Other scenes do not wait for SciPy to load.
+        from spatioroute.live.memory import Memory  # Other scenes do not wait for SciPy to load.
 
         return self._memories.get(scene) or self._memories.setdefault(
             scene, Memory(scene, lambda: self._models.detector)

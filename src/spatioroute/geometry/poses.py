@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.scenes.cameras import Z_UP, Floats, checked_poses, pose_matrices
+from spatioroute.geometry import Floats
 
+Z_UP = (0.0, 0.0, 1.0)
+MOSTLY = 0.5  # A fault in more than this share of the frames is the scan's, not a frame's.
 Pose = tuple[float, float, float]  # x and y in metres, and the heading in degrees anticlockwise from +x.
 
 # A camera on a robot's body (x forward, z up), looking straight ahead.
@@ -16,6 +19,36 @@ FORWARD_CAMERA = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 
 # A frame whose z points this nearly up, with its y this nearly level, is a body's. A camera's y points down.
 _UPRIGHT, _LEVEL = 0.5, 0.25
 _FORMS = "x, y and heading, such as 1.5,-0.2,90; a 4x4 matrix; or a position and an x, y, z, w quaternion"
+
+
+def pose_matrices(positions: Floats, quaternions: Floats) -> Floats:
+    """(poses, 4, 4), from positions and x, y, z, w quaternions. One that is not finite, or all zero, is lost."""
+    from scipy.spatial.transform import Rotation  # Slow to import.
+
+    poses, known = np.full((len(positions), 4, 4), np.nan), np.linalg.norm(quaternions, axis=1) > 0
+    known &= np.isfinite(quaternions).all(axis=1)
+    if known.any():
+        poses[known] = np.eye(4)
+        poses[known, :3, :3], poses[known, :3, 3] = Rotation.from_quat(quaternions[known]).as_matrix(), positions[known]
+    return poses
+
+
+def checked_poses(poses: ArrayLike) -> Floats:
+    """(frames, 4, 4) poses, with NaN for lost ones. One that is no rigid motion is lost; many are refused."""
+    array = np.array(poses, float)
+    if array.shape[1:] == (3, 4):
+        array = np.concatenate([array, np.broadcast_to([0, 0, 0, 1], (len(array), 1, 4))], axis=1)
+    if array.shape[1:] != (4, 4):
+        raise SpatioRouteError(f"Each pose must be a 4x4 camera-to-world matrix, not {array.shape[1:]}.")
+    array[~np.isfinite(array).all(axis=(1, 2)) | ~array[:, :3].any(axis=(1, 2))] = np.nan
+    rotation = array[:, :3, :3]
+    skew = np.abs(rotation @ rotation.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
+    handedness = (np.cross(rotation[:, 0], rotation[:, 1]) * rotation[:, 2]).sum(axis=1)
+    bad = np.flatnonzero((skew > 0.05) | (handedness < 0) | (np.abs(array[:, 3, :3]).sum(axis=1) > 1e-3))
+    if len(bad) > np.isfinite(skew).sum() * MOSTLY:
+        raise SpatioRouteError(f"The pose of frame {bad[0]} is not a rotation and translation. Is it transposed?")
+    array[bad] = np.nan
+    return array
 
 
 def matrix_of(given: Any) -> Floats:

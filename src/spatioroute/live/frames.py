@@ -9,7 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from spatioroute.scenes.cameras import Floats, Intrinsics
+from spatioroute.geometry import Floats
+from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.scene import Scene
 
 _SIDE, _DEPTH_SIDE = 1024, 320  # The most pixels that are kept along a side.
@@ -18,7 +19,7 @@ _CHANGED = 0.004  # The share of a view that must differ: about a backpack, from
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class LiveFrame:
     number: int
     time: float
     jpeg: bytes
@@ -36,12 +37,12 @@ class Shot:
     def can_be_mapped(self) -> bool:
         return self.depth is not None and bool(self.depth.any() and np.isfinite(self.pose).all())
 
-    def contradicts(self, other: "Shot", lens: Intrinsics) -> bool:
+    def contradicts(self, other: "LiveFrame", lens: Intrinsics) -> bool:
         """Whether either looks through a place where the other has a surface."""
         return max(_looked_through(self, other, lens), _looked_through(other, self, lens)) > _CHANGED
 
 
-def scene_of(shots: Sequence[Shot], lens: Intrinsics | None, up: Sequence[float], name: str) -> Scene:
+def scene_of(shots: Sequence[LiveFrame], lens: Intrinsics | None, up: Sequence[float], name: str) -> Scene:
     if lens is None:
         return Scene(_Pictures(shots), name=name)
     with Image.open(io.BytesIO(shots[0].jpeg)) as first:
@@ -51,7 +52,7 @@ def scene_of(shots: Sequence[Shot], lens: Intrinsics | None, up: Sequence[float]
 
 
 class _Pictures(Sequence[Any]):
-    def __init__(self, shots: Sequence[Shot]) -> None:
+    def __init__(self, shots: Sequence[LiveFrame]) -> None:
         self._shots = shots
 
     def __len__(self) -> int:
@@ -66,7 +67,7 @@ def _thinned(depth: Floats, side: int) -> Floats:
     return depth[::step, ::step]
 
 
-def _looked_through(first: Shot, second: Shot, lens: Intrinsics) -> float:
+def _looked_through(first: LiveFrame, second: LiveFrame, lens: Intrinsics) -> float:
     """The share of the first's surfaces that the second finds empty, with a pixel's leeway for a pose's error."""
     assert first.depth is not None and second.depth is not None
     own, theirs = (_thinned(shot, _COMPARED).astype(np.float32) for shot in (first.depth, second.depth))

@@ -1,1 +1,0 @@
-"""A scene with its frames and its map, and the one store of them."""

@@ -1,0 +1,1 @@
+"""Finds a scene by its name, with its frames and its map."""
