@@ -25,6 +25,14 @@ def session_cache(tmp_path_factory):
 
 
 @pytest.fixture
+def scripted(monkeypatch):
+    """Every agent's detector replays the demo's recorded detections."""
+    from tests.detections import ScriptedDetector
+
+    monkeypatch.setattr("spatioroute.models.roles.Detector", ScriptedDetector)
+
+
+@pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SPATIOROUTE_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
