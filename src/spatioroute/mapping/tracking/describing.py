@@ -10,9 +10,8 @@ from spatioroute.geometry.boxes import Box, gaps, overlap, padded
 from spatioroute.mapping.names import PARTS, Match, match
 from spatioroute.mapping.objects import Object
 from spatioroute.mapping.priors import NEAR
-from spatioroute.mapping.tracking.settings import SETTINGS
 from spatioroute.mapping.tracking.tracker import Tracker
-from spatioroute.mapping.tracking.tracks import Track, whole
+from spatioroute.mapping.tracking.tracks import Track, complete_points
 
 # Support, and the chance that such an object is really there. benchmarks/maps.py checks it.
 _CALIBRATION = (0.2, 0.3, 0.45, 0.6, 0.9), (0.4, 0.55, 0.78, 0.9, 0.97)
@@ -35,18 +34,23 @@ class _Shape:
 
 class Describer:
     def __init__(self, tracker: Tracker) -> None:
-        self.tracker = tracker
+        self.tracker, self.config = tracker, tracker.config
         self._shapes: WeakKeyDictionary[Track, tuple[Floats, Box]] = WeakKeyDictionary()  # Until a track changes.
 
     def objects(self) -> dict[int, Object]:
         """By the serial of each one's track, strongest first."""
         tracker, kept = self.tracker, list[_Shape]()
-        least = 1 if len(tracker.evidence.views) <= _FEW_VIEWS else SETTINGS.least_views
-        tracks = [t for t in tracker.tracks.values() if t.support >= SETTINGS.accept and len(t.rows) >= least]
+        least = 1 if len(tracker.evidence.views) <= _FEW_VIEWS else self.config.min_views
+        tracks = [
+            t for t in tracker.tracks.values() if t.support >= self.config.accept_support and len(t.rows) >= least
+        ]
         tracks.sort(key=lambda track: -track.strength)
         for track, label in zip(tracks, self._labels(tracks), strict=True):
             if track not in self._shapes:
-                self._shapes[track] = (points := whole(track, tracker.evidence)), Box.around(points, snug=True)
+                self._shapes[track] = (
+                    (points := complete_points(track, tracker.evidence)),
+                    Box.around(points, snug=True),
+                )
             points, box = self._shapes[track]
             self._keep(_Shape(track, points, self._grounded(box, label), label), kept)
         return {shape.track.serial: self._object(shape) for shape in kept if not self._is_built_in(shape, kept)}
@@ -57,7 +61,7 @@ class Describer:
         wholes = PARTS.get(names[shape.label], []) if shape.box.sides.max() > _PART else []
         return any(
             match(name, names[other.label]) >= Match.NARROWER
-            and other.box.holds(shape.track.points, 0.08).mean() > SETTINGS.inside
+            and other.box.holds(shape.track.points, 0.08).mean() > self.config.part_share
             for name in wholes
             for other in kept
         )
@@ -74,10 +78,10 @@ class Describer:
         near = (gaps(bounds, bounds) < NEAR) * np.minimum([track.support for track in tracks], 1)
         np.fill_diagonal(near, 0)
         for track, own in zip(tracks, near, strict=True):
-            around = np.zeros(len(track.odds))
+            around = np.zeros(len(track.name_scores))
             np.maximum.at(around, [other.label for other in tracks], own)
             fit = self.tracker.priors.neighbours @ around / max(around.sum(), 1) ** 0.5
-            labels.append(int((track.odds * np.exp(SETTINGS.neighbour_prior * fit)).argmax()))
+            labels.append(int((track.name_scores * np.exp(self.config.neighbour_prior * fit)).argmax()))
         return labels
 
     def _keep(self, shape: _Shape, kept: list[_Shape]) -> None:
@@ -90,7 +94,10 @@ class Describer:
                 other.box.holds(track.points, 0.06).mean(),
                 shape.box.holds(other.track.points, 0.06).mean(),
             )
-            one = max(within, around) > SETTINGS.inside or overlap(shape.box.bounds, other.box.bounds) > SETTINGS.twin
+            one = (
+                max(within, around) > self.config.part_share
+                or overlap(shape.box.bounds, other.box.bounds) > self.config.merge_iou
+            )
             if one and match(names[shape.label], names[other.label]) >= Match.ALIKE:
                 if track.support > 0.4 * other.track.support:
                     points = np.concatenate([other.points, shape.points])
@@ -99,7 +106,11 @@ class Describer:
                     )
                 return
             small = self.tracker.priors.usual(50)[shape.label, 0] < _SMALL
-            if within > SETTINGS.inside and track.support < SETTINGS.weaker * other.track.support and not small:
+            if (
+                within > self.config.part_share
+                and track.support < self.config.part_support_ratio * other.track.support
+                and not small
+            ):
                 return
         kept.append(shape)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from spatioroute.geometry import Floats
 from spatioroute.geometry.boxes import overlap
-from spatioroute.mapping.tracking.settings import SETTINGS
+from spatioroute.mapping.tracking.config import MapperConfig
 from spatioroute.mapping.tracking.surfaces import Surfaces
 from spatioroute.mapping.tracking.views import Flags, Indices, View, Views, longer
 from spatioroute.models.vision.detector import Detections
@@ -20,7 +20,8 @@ _BELOW_FLOOR = 0.3  # Metres.
 class Evidence:
     """Arrays are (views, slots, ...), and a row is a view's place among `views`."""
 
-    def __init__(self, names: int) -> None:
+    def __init__(self, names: int, config: MapperConfig) -> None:
+        self.config = config
         self.views = Views()
         self.boxes = np.zeros((0, _SLOTS, 4), np.float32)
         self.scores = np.zeros((0, _SLOTS, names), np.float32)
@@ -38,7 +39,7 @@ class Evidence:
         surfaces, central = Surfaces.of(view), {}
         self._find_floor(surfaces)
         self.clouds[row] = np.nan
-        if not (distinct := _distinct(found)):
+        if not (distinct := _distinct(found, self.config)):
             return {}
         points = view.points()
         for slot, (box, scores) in enumerate(distinct):
@@ -53,11 +54,13 @@ class Evidence:
         if self.floor is None:
             return None
         apart = np.abs(np.array(self._levels) - self.floor)
-        return float(np.median(np.array(self._middles)[apart <= apart.min() + SETTINGS.floor]))
+        return float(np.median(np.array(self._middles)[apart <= apart.min() + self.config.floor_margin]))
 
     def off_floor(self, points: Floats) -> Flags:
         """A patch of floor in a box would join the object to its neighbour."""
-        return np.asarray(np.abs(points[:, 2] - (np.inf if self.floor is None else self.floor)) > SETTINGS.floor)
+        return np.asarray(
+            np.abs(points[:, 2] - (np.inf if self.floor is None else self.floor)) > self.config.floor_margin
+        )
 
     def _find_floor(self, surfaces: Surfaces) -> None:
         """The lowest level surface is only a table's top if many views show something well below it."""
@@ -78,16 +81,16 @@ class Evidence:
         sighting = self.views.sight(points, rows)
         boxed = sighting.within(self.boxes[rows, slots] + np.array([-1, -1, 1, 1], np.float32) * 0.01)
         inside = weights @ (boxed & sighting.seen)
-        outside = weights @ ((~boxed & sighting.framed) * np.where(sighting.seen, 1, SETTINGS.hidden))
+        outside = weights @ ((~boxed & sighting.framed) * np.where(sighting.seen, 1, self.config.occluded_weight))
         return np.asarray(points[inside >= share * (inside + outside)])
 
 
-def _distinct(found: Detections) -> list[tuple[Floats, Floats]]:
+def _distinct(found: Detections, config: MapperConfig) -> list[tuple[Floats, Floats]]:
     """One box for each group that coincides, with the best score that any of them has for each name."""
     best = found.scores.max(axis=1, initial=0)
-    order = np.argsort(-best)[: min(np.count_nonzero(best >= SETTINGS.faint), _CONSIDERED)]
+    order = np.argsort(-best)[: min(np.count_nonzero(best >= config.min_score), _CONSIDERED)]
     boxes, scores = found.boxes[order].clip(0, 1), found.scores[order]
-    same = (overlap(boxes[:, None], boxes) > SETTINGS.same_box) | np.eye(len(order), dtype=bool)
+    same = (overlap(boxes[:, None], boxes) > config.same_box_iou) | np.eye(len(order), dtype=bool)
     left, kept = np.ones(len(order), bool), list[tuple[Floats, Floats]]()
     for number in range(len(order)):
         if left[number] and len(kept) < _SLOTS:

@@ -12,6 +12,7 @@ from PIL import Image
 from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.names import SOUGHT, canonical
 from spatioroute.mapping.objects import Object
+from spatioroute.mapping.tracking.config import DEFAULT_CONFIG, MapperConfig
 from spatioroute.mapping.tracking.describing import Describer
 from spatioroute.mapping.tracking.floor import scanned_plan
 from spatioroute.mapping.tracking.tracker import Tracker
@@ -49,11 +50,11 @@ Departure = Callable[[str | None, Sequence[Track]], None]  # Of the tracks of on
 class Mapper:
     """Each further name is looked for alone, so that the map does not depend on what was asked before."""
 
-    def __init__(self, detector: Detector) -> None:
-        self._detector = detector
+    def __init__(self, detector: Detector, config: MapperConfig = DEFAULT_CONFIG) -> None:
+        self._detector, self.config = detector, config
         self._names = SOUGHT if detector.labels is None else tuple(sorted(set(detector.labels.values())))
         self._keyframes: list[Keyframe] = []
-        self._usual = Describer(Tracker([canonical(name) for name in self._names]))
+        self._usual = Describer(Tracker([canonical(name) for name in self._names], config))
         self._further = LRUCache[str, Describer](_FURTHER_KEPT)
         self._lock = threading.Lock()
 
@@ -105,7 +106,7 @@ class Mapper:
 
     def _search(self, name: str | None) -> Describer:
         if name and name not in self._further:
-            self._further[name] = Describer(Tracker([name]))
+            self._further[name] = Describer(Tracker([name], self.config))
         return self._further[name] if name else self._usual
 
     def _catch_up(self, name: str | None) -> Describer:
