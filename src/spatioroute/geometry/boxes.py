@@ -1,83 +1,164 @@
-"""Boxes: how far two overlap, and the one that fits some points."""
+"""The oriented box on which every gap, relation and obstacle is measured."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+import shapely
+from numpy.typing import ArrayLike, NDArray
 
 from spatioroute.geometry import Floats
 
-_YAWS = np.radians(np.arange(-45, 45, 5))
-_AXES = np.stack([np.cos([*_YAWS, *(_YAWS + np.pi / 2)]), np.sin([*_YAWS, *(_YAWS + np.pi / 2)])]).astype(np.float32)
-_STRAYS = 0.015  # The share of points left outside, at each end.
+Triple = tuple[float, float, float]
+Indices = Sequence[int] | NDArray[np.intp]
+
+_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+_THINNEST = 1e-3  # Metres. A footprint keeps some area, so that shares of it can be computed.
 
 
-def overlap(first: Floats, second: Floats, of_first: bool = False) -> Floats:
-    """IoU of boxes given as their low corner, then their high one; or the share of the first inside the second."""
-    half = first.shape[-1] // 2
-    common: Floats = np.ones((), np.float32)
-    own = other = common
-    for axis in range(half):
-        (a, b), (c, d) = ((box[..., axis], box[..., axis + half]) for box in (first, second))
-        common, own, other = common * np.maximum(np.minimum(b, d) - np.maximum(a, c), 0), own * (b - a), other * (d - c)
-    return np.asarray(common / np.maximum(own if of_first else own + other - common, 1e-9))
+def triple(values: ArrayLike, digits: int = 4) -> Triple:
+    """Return three numbers as a rounded tuple of plain floats."""
+    x, y, z = (round(float(value), digits) + 0.0 for value in np.asarray(values))
+    return x, y, z
 
 
-def padded(boxes: Floats, margin: float) -> Floats:
-    """Wider on every side."""
-    return np.asarray(boxes + np.repeat([-margin, margin], 3))
-
-
-def gaps(first: Floats, second: Floats) -> Floats:
-    """(first, second): between the nearest points of two lists of boxes."""
-    apart = np.maximum(first[:, None, :3] - second[:, 3:], second[:, :3] - first[:, None, 3:])
-    return np.asarray(np.linalg.norm(np.maximum(apart, 0), axis=2))
+def yaw_axes(degrees: ArrayLike) -> Floats:
+    """Return (..., 2, 2) matrices whose rows are the x and y axes of a frame that is turned anticlockwise."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.stack([np.stack([cos, sin], axis=-1), np.stack([-sin, cos], axis=-1)], axis=-2)
 
 
 @dataclass(frozen=True)
 class Box:
-    """Upright, and turned about z."""
+    """An upright box, in metres. `size` is along its own axes, which are turned `yaw` degrees anticlockwise."""
 
-    yaw: float  # Radians.
-    low: Floats  # Its corners, along its own axes.
-    high: Floats
-    bounds: Floats  # The low and high corners of the points, along the world's axes.
+    centre: Triple
+    size: Triple
+    yaw: float = 0
 
     @classmethod
-    def around(cls, points: Floats, strays: float = _STRAYS, snug: bool = False) -> Self:
-        ordered = np.sort(np.column_stack([points[:, :2] @ _AXES, points]), axis=0)
-        trim = int(len(points) * strays)
-        low, high = ordered[trim], ordered[-1 - trim]
-        sides = (high - low)[:-3].reshape(2, -1)
-        costs = (sides + 0.1).prod(axis=0)
-        if snug:  # Two sides of a cupboard fit a diagonal box as well as their own, but lie along the edges of one.
-            along = points[:, :2] @ _AXES
-            to_edges = np.minimum(np.abs(along - low[:-3]), np.abs(along - high[:-3])).reshape(len(points), 2, -1)
-            costs = costs * (to_edges.min(axis=1).mean(axis=0) + 0.05)
-        best = int(costs.argmin())
-        own = [best, best + len(_YAWS), -1]
-        return cls(float(_YAWS[best]), low[own], high[own], np.concatenate([low[-3:], high[-3:]]))
+    def between(cls, low: ArrayLike, high: ArrayLike) -> Self:
+        """Return the axis-aligned box with these opposite corners."""
+        return cls(triple(np.add(low, high) / 2, 6), triple(np.subtract(high, low), 6))
 
     @property
-    def sides(self) -> Floats:
-        return np.asarray(self.high - self.low)
+    def outline(self) -> Floats:
+        """The (4, 2) corners of its footprint, in turn."""
+        return np.asarray(_CORNERS * self.size[:2] @ yaw_axes(self.yaw) + self.centre[:2])
 
     @property
+    def corners(self) -> Floats:
+        """Its (8, 3) corners."""
+        heights = self.centre[2] + np.repeat([-0.5, 0.5], 4) * self.size[2]
+        return np.column_stack([np.tile(self.outline, (2, 1)), heights])
+
+    @cached_property
+    def bounds(self) -> tuple[Triple, Triple]:
+        """The low and high corners of the axis-aligned box around it."""
+        half = np.append(self.size[:2] @ np.abs(yaw_axes(self.yaw)), self.size[2]) / 2
+        return triple(self.centre - half), triple(self.centre + half)
+
+    def scaled(self, factor: float) -> "Box":
+        """Return the box with all lengths multiplied, about the world's origin."""
+        return Box(triple(np.multiply(self.centre, factor)), triple(np.multiply(self.size, factor)), self.yaw)
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """Many boxes as arrays, to be measured all at once. Index it with a list to take some of them."""
+
+    centres: Floats  # (boxes, 3)
+    sizes: Floats  # (boxes, 3)
+    yaws: Floats  # (boxes,)
+
+    @classmethod
+    def of(cls, boxes: Sequence[Box]) -> Self:
+        rows = np.reshape([(*box.centre, *box.size, box.yaw) for box in boxes], (-1, 7)).astype(float)
+        return cls(rows[:, :3], rows[:, 3:6], rows[:, 6])
+
+    def __len__(self) -> int:
+        return len(self.yaws)
+
+    def __getitem__(self, indices: Indices) -> "Boxes":
+        chosen = np.asarray(indices, np.intp)
+        return Boxes(self.centres[chosen], self.sizes[chosen], self.yaws[chosen])
+
+    @property
+    def bottoms(self) -> Floats:
+        return np.round(self.centres[:, 2] - self.sizes[:, 2] / 2, 6)
+
+    @property
+    def tops(self) -> Floats:
+        return np.round(self.centres[:, 2] + self.sizes[:, 2] / 2, 6)
+
+    @cached_property
     def axes(self) -> Floats:
-        """(3, 3): its own, as rows."""
-        cos, sin = np.cos(self.yaw), np.sin(self.yaw)
-        return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        return yaw_axes(self.yaws)
 
-    @property
-    def diagonal(self) -> float:
-        return float(np.linalg.norm(self.sides))
+    @cached_property
+    def outlines(self) -> Floats:
+        """The (boxes, 4, 2) corners of the footprints."""
+        return np.asarray(
+            _CORNERS * np.maximum(self.sizes[:, None, :2], _THINNEST) @ self.axes + self.centres[:, None, :2]
+        )
 
-    def down_to(self, floor: float) -> Self:
-        low, bounds = self.low.copy(), self.bounds.copy()
-        low[2] = bounds[2] = min(floor, self.high[2])
-        return replace(self, low=low, bounds=bounds)
+    @cached_property
+    def footprints(self) -> NDArray[Any]:
+        """The (boxes,) footprints, as shapely polygons."""
+        return np.asarray(shapely.polygons(self.outlines))
 
-    def holds(self, points: Floats, margin: float = 0) -> NDArray[np.bool_]:
-        own = points @ self.axes.T
-        return np.asarray(((own >= self.low - margin) & (own <= self.high + margin)).all(axis=1))
+    def padded(self, margin: float) -> "Boxes":
+        """Return the boxes, wider by `margin` metres on every side."""
+        return Boxes(self.centres, self.sizes + 2 * margin, self.yaws)
+
+    def bounds(self, yaw: float = 0) -> tuple[Floats, Floats]:
+        """Return the (boxes, 3) low and high corners of each box's bounds, in a frame turned by `yaw` degrees."""
+        outlines = self.outlines @ yaw_axes(yaw).T
+        return np.column_stack([outlines.min(axis=1), self.bottoms]), np.column_stack([outlines.max(axis=1), self.tops])
+
+    def gaps_from(self, points: Floats) -> Floats:
+        """Return the (points, boxes) metres from each (x, y) point to each footprint: 0 inside it."""
+        outside = np.maximum(np.abs(self._localise(points)) - self.sizes[:, :2] / 2, 0)
+        return np.asarray(np.hypot(outside[..., 0], outside[..., 1]))
+
+    def nearest_points(self, points: Floats) -> Floats:
+        """Return the (points, boxes, 2) place on each footprint that is nearest to each (x, y) point."""
+        local = self._localise(points).clip(-self.sizes[:, :2] / 2, self.sizes[:, :2] / 2)
+        return np.asarray(local[..., :1] * self.axes[:, 0] + local[..., 1:] * self.axes[:, 1] + self.centres[:, :2])
+
+    def widths_across(self, directions: Floats) -> Floats:
+        """Return how wide each footprint is across a line of sight, for (..., boxes, 2) unit directions."""
+        along = [np.abs((directions * self.axes[:, axis]).sum(axis=-1)) for axis in (0, 1)]
+        return np.asarray(along[1] * self.sizes[:, 0] + along[0] * self.sizes[:, 1])
+
+    def floor_gaps(self, others: "Boxes") -> Floats:
+        """Return the (boxes, others) metres between footprints."""
+        return np.asarray(shapely.distance(self.footprints[:, None], others.footprints))
+
+    def gaps(self, others: "Boxes") -> Floats:
+        """Return the (boxes, others) metres between the nearest points of two boxes."""
+        return np.asarray(np.hypot(self.floor_gaps(others), np.minimum(self._shared_heights(others), 0)))
+
+    def shared_areas(self, others: "Boxes") -> Floats:
+        """Return the (boxes, others) square metres that two footprints share."""
+        areas = np.zeros((len(self), len(others)))
+        own, other = shapely.STRtree(others.footprints).query(self.footprints)
+        areas[own, other] = shapely.area(shapely.intersection(self.footprints[own], others.footprints[other]))
+        return areas
+
+    def overlaps(self, others: "Boxes") -> tuple[Floats, Floats]:
+        """Return two (boxes, others) arrays: the 3D IoU, and the share of each box that lies inside each other."""
+        shared = self.shared_areas(others) * np.maximum(self._shared_heights(others), 0)
+        own, other = self.sizes.prod(axis=1)[:, None] + 1e-9, others.sizes.prod(axis=1)
+        return shared / (own + other - shared), shared / own
+
+    def _shared_heights(self, others: "Boxes") -> Floats:
+        """Return the (boxes, others) metres of height that two boxes share: negative if one is above the other."""
+        return np.asarray(np.minimum.outer(self.tops, others.tops) - np.maximum.outer(self.bottoms, others.bottoms))
+
+    def _localise(self, points: Floats) -> Floats:
+        """Return the (points, boxes, 2) points in each box's own frame."""
+        x, y = (points[:, None, axis] - self.centres[:, axis] for axis in (0, 1))
+        return np.asarray(x[..., None] * self.axes[..., 0] + y[..., None] * self.axes[..., 1])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from spatioroute.geometry.boxes import overlap
+from spatioroute.geometry.bounds import overlap
 from spatioroute.mapping.names import Match, match
 from spatioroute.mapping.objects import Object, numbered, padded_boxes
 

@@ -1,7 +1,5 @@
 """An object's best frames, cropped to it."""
 
-from itertools import product
-
 import numpy as np
 from PIL import Image
 
@@ -27,7 +25,7 @@ def closeups(scene: Scene, found: Object, count: int, side: int) -> dict[int, Im
 def _cropped(image: Image.Image, cameras: Cameras | None, index: int, found: Object) -> Image.Image:
     if cameras is None or index not in cameras.tracked:
         return image
-    corners = cameras.to_camera(index, np.array(list(product(*zip(found.min, found.max, strict=True)))) / found.stretch)
+    corners = cameras.to_camera(index, found.box.corners / found.stretch)
     if corners[:, 2].min() < 0.1:  # It reaches past the camera.
         return image
     pixels = cameras.color_intrinsics.project(corners).clip(0, 1)

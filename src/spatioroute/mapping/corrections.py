@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text, write_atomically
+from spatioroute.geometry.boxes import Box
 from spatioroute.mapping.floor.plan import HEAD
 from spatioroute.mapping.names import Match, canonical
 from spatioroute.mapping.objects import Object, ObjectMap, numbered
@@ -152,7 +153,7 @@ def _with_added(object_map: ObjectMap, objects: list[Object], parts: re.Match[st
     ]
     low, high = (x - width / 2, y - depth / 2, foot), (x + width / 2, y + depth / 2, foot + height)
     kept = [found for number, found in enumerate(objects) if number not in twins]  # A new mapping may have found it.
-    added = Object(name=parts["name"], min=low, max=high)
+    added = Object(name=parts["name"], box=Box.between(low, high))
     return object_map.with_objects(
         numbered([*kept, added], object_map.retired), added if foot - object_map.floor < HEAD else None
     )

@@ -76,7 +76,7 @@ def _draw_labels(figure: Figure, axes: Axes, object_map: ObjectMap) -> None:
             printable(
                 textwrap.shorten(" / ".join([object_map.labels[number], *object_map.objects[number].nicknames]), 40)
             ),
-            object_map.centres[number, :2],
+            object_map.objects[number].box.centre[:2],
             (0, 0),
             textcoords="offset pixels",
             ha="center",
@@ -135,7 +135,7 @@ def _draw_track(plan: Axes, cameras: Cameras) -> None:
 def _draw_asker(plan: Axes, pose: Pose, marked: Sequence[Object]) -> None:
     x, y, heading = pose
     for found in marked:
-        plan.plot([x, (found.min[0] + found.max[0]) / 2], [y, (found.min[1] + found.max[1]) / 2], "--", color=_ACCENT)
+        plan.plot(*np.transpose([(x, y), found.centre]), "--", color=_ACCENT)
     plan.plot(x, y, "o", color="black", markersize=10, label="you, and where you face")
     plan.quiver(
         x,

@@ -2,88 +2,29 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
-from typing import Self
+from operator import methodcaller
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry import Floats
-from spatioroute.geometry.boxes import gaps, padded
+from spatioroute.geometry.bounds import padded
+from spatioroute.geometry.boxes import Boxes
 from spatioroute.geometry.poses import Pose
 from spatioroute.mapping.floor.boxed import boxed_plan
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
 from spatioroute.mapping.names import STRUCTURE, Match, canonical, match
+from spatioroute.mapping.object import Object, numbered
+
+__all__ = ["History", "Object", "ObjectMap", "Storey", "numbered", "padded_boxes"]
 
 _IN_WALL = 0.2  # Metres from a flat object, within which a wall is its own.
+_UNDERFOOT = 0.3  # Metres below a floor at which a height still counts as on it.
 _TALL = 1.3  # Metres.
 _STRAY = 10.0  # Metres beyond a map, past which a pose must be in another frame or unit.
-
-
-class Object(BaseModel):
-    """An axis-aligned box in metres, z up."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
-
-    name: str = Field(min_length=1, max_length=200)
-    min: tuple[float, float, float]
-    max: tuple[float, float, float]
-    confidence: float = 1
-    rgb: tuple[float, float, float] | None = None  # Its mean colour, from 0 to 255.
-    frames: tuple[int, ...] = ()  # The frames that saw it, best first.
-    id: str | None = None  # Such as "chair 2". The mapper gives it.
-    nicknames: tuple[str, ...] = ()
-    size: tuple[float, float, float] | None = None  # What was seen of it, along its own axes,
-    yaw: float = 0  # which are turned this many degrees anticlockwise from the map's.
-    partial: bool = False  # Only a part of it was seen.
-    estimated: bool = False  # The scale of its map is only an estimate.
-    stretch: float = Field(1, gt=0)  # By which its map was rescaled, and so differs from the cameras of its frames.
-    polygon: tuple[tuple[float, float], ...] = ()  # Of a floor that is no rectangle.
-    # In a live scene:
-    last_seen: float | None = None  # The time of the last frame that showed it.
-    came_from: tuple[float, float] | None = None  # Where it stood before it was moved.
-    new: bool = False  # Its place was seen empty before.
-
-    @property
-    def chance(self) -> float:
-        """That it is really there."""
-        if self.size:  # The mapper's confidence is calibrated.
-            return self.confidence
-        # The scores that 0.1.0 wrote run low. A 3D segmenter's run high: of those at 0.7, about half are real.
-        return float(np.interp(self.confidence, (0.2, 0.35, 0.5), (0.3, 0.8, 1))) if self.frames else self.confidence**2
-
-    @property
-    def sides(self) -> Floats:
-        return np.array(self.size) if self.size else np.subtract(self.max, self.min)
-
-    @property
-    def centre(self) -> Floats:
-        """Of its footprint."""
-        return np.asarray(np.add(self.min, self.max)[:2] / 2)
-
-    @property
-    def outline(self) -> Floats:
-        """(4, 2): the corners of its footprint, in turn."""
-        cos, sin = np.cos(np.radians(self.yaw)), np.sin(np.radians(self.yaw))
-        corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * self.sides[:2] / 2
-        return np.asarray(corners @ [[cos, sin], [-sin, cos]] + self.centre)
-
-    def scaled(self, factor: float, estimated: bool) -> "Object":
-        lengths = {key: value for key in ("min", "max", "size") if (value := getattr(self, key))}
-        changes = {key: tuple(round(factor * length, 3) for length in value) for key, value in lengths.items()}
-        polygon = tuple((factor * x, factor * y) for x, y in self.polygon)
-        others = {"polygon": polygon, "stretch": self.stretch * factor, "estimated": estimated}
-        return self.model_copy(update=changes | others)
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if any(low > high for low, high in zip(self.min, self.max, strict=True)):
-            raise ValueError("min must not exceed max")
-        return self
 
 
 @dataclass(frozen=True)
@@ -101,18 +42,25 @@ def padded_boxes(objects: Sequence[Object], margin: float) -> Floats:
     return padded(np.reshape([found.min + found.max for found in objects], (-1, 6)), margin)
 
 
-def numbered(objects: Sequence[Object], taken: Iterable[str] = ()) -> list[Object]:
-    """Gives each that has no id the next one of its name."""
-    used, result = {*taken, *(found.id for found in objects)}, []
-    numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
-    for found in objects:
-        free = (own for number in numbers[found.name] if (own := f"{found.name} {number}") not in used)
-        result.append(found if found.id else found.model_copy(update={"id": next(free)}))
-    return result
+@dataclass(frozen=True)
+class Storey:
+    """One level of a building. Without a `plan`, the floors and walls among its objects make one."""
+
+    floor_height: float
+    plan: Callable[[], FloorPlan] | None = None
 
 
 class ObjectMap:
-    """Without a `plan`, its own floors and walls make one."""
+    """The objects of a scene, and its floor plan.
+
+    Args:
+        objects: The objects, which are referred to by their index.
+        origin: The name of the detector or the file that they come from.
+        plan: Builds the floor plan of a scan with one storey. Without it, the map's floors and walls make one.
+        notes: What every answer from this map should mention.
+        history: What a live scene knows of its past.
+        storeys: The levels of a scan with several, lowest first. `Object.storey` is an index into them.
+    """
 
     def __init__(
         self,
@@ -121,27 +69,55 @@ class ObjectMap:
         plan: Callable[[], FloorPlan] | None = None,
         notes: Sequence[str] = (),
         history: History | None = None,
+        storeys: Sequence[Storey] = (),
     ) -> None:
-        self._plan, self.notes, self.history = plan, notes, history
+        self.objects, self.origin, self.notes, self.history = tuple(objects), origin, notes, history
+        self._plan, self.storeys = plan or (storeys[0].plan if storeys else None), tuple(storeys)
         self.retired = history.ids if history else ()  # No other object may take these ids.
         self.estimated = any(found.estimated for found in objects)
-        self.objects, self.origin = tuple(objects), origin  # The origin is a detector or a file.
-        self.low = np.array([found.min for found in objects]).reshape(-1, 3)
-        self.high = np.array([found.max for found in objects]).reshape(-1, 3)
-        self.centres = (self.low + self.high) / 2
+        self.boxes = Boxes.of([found.box for found in objects])
+        self.centres = self.boxes.centres
+        self.low, self.high = self.boxes.bounds()
         self.names = [canonical(found.name) for found in objects]
         self.chances = np.array([found.chance for found in objects])
 
     def with_objects(self, objects: Sequence[Object], obstacle: Object | None = None) -> "ObjectMap":
-        """An `obstacle` is among them, and is one that the scan did not see."""
-        plan = (lambda: self.plan.blocked(obstacle.outline)) if obstacle and self.scanned else self._plan
-        return ObjectMap(objects, self.origin, plan, self.notes, self.history)
+        """Return this map with other objects. An `obstacle` is among them, and is one that the scan did not see."""
+        plan, storeys = self._plan, list(self.storeys)
+        if obstacle and storeys:
+            own = storeys[obstacle.storey]
+            plan, storeys[obstacle.storey] = None, replace(own, plan=_changed(own.plan, _blocker(obstacle)))
+        elif obstacle:
+            plan = _changed(plan, _blocker(obstacle))
+        return ObjectMap(objects, self.origin, plan, self.notes, self.history, storeys)
 
     def scaled(self, factor: float) -> "ObjectMap":
-        """To a scale that is known."""
-        objects = [found.scaled(factor, estimated=False) for found in self.objects]
-        plan = (lambda: self.plan.scaled(factor)) if self.scanned else None
-        return ObjectMap(objects, self.origin, plan, self.notes, self.history)
+        """Return this map at a scale that is known, with all lengths multiplied by `factor`."""
+        objects, scale = (
+            [found.scaled(factor, estimated=False) for found in self.objects],
+            methodcaller("scaled", factor),
+        )
+        storeys = [Storey(storey.floor_height * factor, _changed(storey.plan, scale)) for storey in self.storeys]
+        return ObjectMap(objects, self.origin, _changed(self._plan, scale), self.notes, self.history, storeys)
+
+    def storey_at(self, height: float | None) -> "ObjectMap":
+        """Return the map of the storey that holds this height. A map with one storey, or no height, gives itself."""
+        if height is None or len(self.storeys) < 2:
+            return self
+        floors = np.array([storey.floor_height for storey in self.storeys])
+        return self.storey_maps[max(int((floors - _UNDERFOOT <= height).sum()) - 1, 0)]
+
+    @cached_property
+    def storey_maps(self) -> list["ObjectMap"]:
+        """The map of each storey, lowest first. Objects keep the ids that they have on the whole map."""
+        if len(self.storeys) < 2:
+            return [self]
+        objects, maps = numbered(self.objects, self.retired), []
+        for index, storey in enumerate(self.storeys):
+            note = f"The scene has {len(self.storeys)} storeys. This is about storey {index + 1}, counted upward."
+            own = [found for found in objects if found.storey == index]
+            maps.append(ObjectMap(own, self.origin, storey.plan, [*self.notes, note], self.history))
+        return maps
 
     @property
     def here(self) -> Pose | None:
@@ -156,9 +132,10 @@ class ObjectMap:
     def plan(self) -> FloorPlan:
         if self._plan:
             return self._plan()
-        outlines = np.reshape([found.outline for found in self.objects], (-1, 4, 2))
+        if len(self.storeys) > 1:
+            return self.storey_maps[0].plan
         rises = np.column_stack([self.low[:, 2], self.high[:, 2]]) - self.floor
-        return boxed_plan(self.names, outlines, rises, [found.polygon for found in self.objects])
+        return boxed_plan(self.names, self.boxes.outlines, rises, [found.polygon for found in self.objects])
 
     @cached_property
     def things(self) -> list[int]:
@@ -222,8 +199,7 @@ class ObjectMap:
 
     def gaps(self, positions: Floats, chosen: Sequence[int]) -> Floats:
         """(positions, objects): from each position to the nearest edge of each object's footprint."""
-        outside = np.abs(self.offsets(positions, chosen)) - (self.high - self.low)[chosen, :2] / 2
-        return np.asarray(np.hypot(np.maximum(outside[..., 0], 0), np.maximum(outside[..., 1], 0)))
+        return self.boxes[chosen].gaps_from(positions)
 
     def walled_off(self, positions: Floats, chosen: Sequence[int]) -> Floats:
         """(positions, objects): 1 where the line to an object's centre crosses a wall."""
@@ -250,7 +226,7 @@ class ObjectMap:
 
     def gaps_between(self, first: Sequence[int], second: Sequence[int]) -> Floats:
         """(first, second): between the nearest points of their boxes."""
-        return gaps(*(np.hstack([self.low[chosen], self.high[chosen]]) for chosen in (first, second)))
+        return self.boxes[first].gaps(self.boxes[second])
 
     def require_near(self, x: float, y: float) -> None:
         if self.objects and (gap := self.gaps(np.array([[x, y]]), range(len(self.objects))).min()) > _STRAY:
@@ -259,3 +235,14 @@ class ObjectMap:
                 f"The pose ({x:g}, {y:g}) is {gap:,.0f} m from the nearest object. Give metres, in the frame of the "
                 f"map, which runs from ({left:.1f}, {bottom:.1f}) to ({right:.1f}, {top:.1f})."
             )
+
+
+def _blocker(obstacle: Object) -> Callable[[FloorPlan], FloorPlan]:
+    return methodcaller("blocked", obstacle.outline)
+
+
+def _changed(
+    plan: Callable[[], FloorPlan] | None, change: Callable[[FloorPlan], FloorPlan]
+) -> Callable[[], FloorPlan] | None:
+    """Return a builder of the changed plan, so that a plan is still built only when a question needs it."""
+    return plan and (lambda: change(plan()))

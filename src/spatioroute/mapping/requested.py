@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from spatioroute.geometry.boxes import overlap
+from spatioroute.geometry.boxes import Boxes
 from spatioroute.mapping.names import VOCABULARY, canonical, kinds
-from spatioroute.mapping.objects import Object, padded_boxes
+from spatioroute.mapping.objects import Object
 from spatioroute.models.vision.detector import Detector
 
 _PADDING = 0.03  # Metres.
@@ -23,5 +23,5 @@ def joined(known: Sequence[Object], further: Iterable[Object]) -> list[Object]:
 
 def _coincide(first: Object, second: Object) -> bool:
     """A thing on a table lies in the table's box, but is not the table."""
-    own, other = padded_boxes([first, second], _PADDING)
-    return bool(overlap(own, other) > 0.1 and overlap(own, other, of_first=True) > 0.5)
+    iou, inside = Boxes.of([first.box]).padded(_PADDING).overlaps(Boxes.of([second.box]).padded(_PADDING))
+    return bool(iou[0, 0] > 0.1 and inside[0, 0] > 0.5)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from spatioroute.mapping.objects import Object
+from spatioroute.geometry.boxes import Box, triple
+from spatioroute.mapping.object import Object
 
 _LISTS = ("objects", "doors", "openings", "windows", "walls", "floors")
 _NAMES = {"storage": "cabinet", "opening": "doorframe", "washer dryer": "washing machine", "television": "tv"}
-_CHANCES = {"high": 1.0, "medium": 0.92, "low": 0.8}
+_CONFIDENCES = {"high": 1.0, "medium": 0.92, "low": 0.8}
 _TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 _THINNEST = 0.04  # Metres. RoomPlan's walls and doors have no thickness.
-_CORNERS = np.array(list(np.ndindex(2, 2, 2))) - 0.5
 
 
 def is_roomplan(given: Any) -> bool:
@@ -28,21 +28,17 @@ def _object(row: dict[str, Any]) -> Object:
     matrix = np.reshape(row["transform"], (4, 4)).T
     turn, centre = _TO_Z_UP @ matrix[:3, :3], _TO_Z_UP @ matrix[:3, 3]
     sides = np.maximum(row["dimensions"], _THINNEST)
-    corners = (_CORNERS * sides) @ turn.T + centre
     upward = int(np.abs(turn[2]).argmax())  # A floor lies in its own x and y, and all else stands along its own y.
     name = re.sub(r"(?=[A-Z])", " ", _case(row["category"])).lower()
     # A floor's box is only the rectangle around it. Its polygon says where it is.
     polygon = np.reshape(row.get("polygonCorners") or [], (-1, 3)) @ turn.T + centre if name == "floor" else []
-    return Object.model_validate(
-        {
-            "name": _NAMES.get(name, name),
-            "min": corners.min(axis=0).round(3).tolist(),
-            "max": corners.max(axis=0).round(3).tolist(),
-            "confidence": _CHANCES.get(_case(row.get("confidence", "high")), 1),
-            "size": sides[[0, 3 - upward, upward]].round(3).tolist(),
-            "yaw": round(float(np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))), 1),
-            "polygon": [corner[:2].round(3).tolist() for corner in polygon],
-        }
+    yaw = round(float(np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))), 2)
+    return Object(
+        name=_NAMES.get(name, name),
+        box=Box(triple(centre), triple(sides[[0, 3 - upward, upward]]), yaw),
+        confidence=_CONFIDENCES.get(_case(row.get("confidence", "high")), 1),
+        polygon=tuple(triple(corner)[:2] for corner in polygon),
+        storey=row.get("story") or 0,
     )
 
 

@@ -1,23 +1,27 @@
 """Maps that a user supplies in a file."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.files import read_json
-from spatioroute.geometry.boxes import overlap
+from spatioroute.geometry.boxes import Box, Boxes, Triple
 from spatioroute.mapping.names import Match, canonical, match
-from spatioroute.mapping.objects import Object, ObjectMap, padded_boxes
+from spatioroute.mapping.objects import Object, ObjectMap, Storey
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.roomplan import is_roomplan, objects_in
 
 MAX_OBJECTS = 2000
 
-_FROM_ANYONE = ("name", "min", "max", "confidence", "rgb", "frames")
+_FROM_ANYONE = ("name", "min", "max", "confidence", "rgb", "frames", "storey")
+_DEGREES_IN = {"degrees": 1.0, "radians": 180 / np.pi}
+_LOWEST_STOREY = 1.8  # Metres. Floors that are nearer than this are levels of one storey.
+_SLABS = {"floor": 0.5, "ceiling": -0.5}  # Metres from each toward the storey that it belongs to.
 _BY_ID = 'Give the maps by id: {"SCENE": [...]}.'
 METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 _FAINT = 0.15  # An object with a lower score is left out.
@@ -66,7 +70,7 @@ def read_maps(path: Path) -> ObjectMap | dict[str, ObjectMap]:
     given = _lowered(read_json(path), only="objects")
     if is_roomplan(given):
         try:
-            return ObjectMap(objects_in(given), path.name)
+            return _with_storeys(objects_in(given), path.name)
         except (KeyError, TypeError, ValueError, StopIteration) as error:
             raise SpatioRouteError(f"{path} is a RoomPlan file that cannot be read: {error!r}.") from error
     if isinstance(given, dict) and "objects" not in given:
@@ -85,23 +89,84 @@ def _parse(given: Any, path: Path, where: str) -> ObjectMap:
         raise SpatioRouteError(f"{where}: a map may hold at most {MAX_OBJECTS:,} objects.")
     if unit not in METRES_IN:
         raise SpatioRouteError(f"{where}: the units must be one of {', '.join(METRES_IN)}.")
+    rows = [_lowered(row) for row in rows]
+    degrees = _degrees_per_unit(rows, wrapper.get("angles"), where)
     objects = []
     for number, row in enumerate(rows, 1):
         try:
-            found = Object.model_validate(_fields(_lowered(row)))
+            found = _read_object(row, degrees)
         except ValidationError as error:
             raise SpatioRouteError(f"{where}, object {number}: {explain(error)}.") from error
-        corners = {end: tuple(METRES_IN[unit] * value for value in getattr(found, end)) for end in ("min", "max")}
-        objects.append(found.model_copy(update=corners))
-    object_map = ObjectMap(_cleaned(objects), path.name)
-    if objects and (fault := _frame_fault(object_map)):
+        objects.append(found.scaled(METRES_IN[unit], found.estimated).model_copy(update={"stretch": found.stretch}))
+    object_map = _with_storeys(_cleaned(objects), path.name)
+    if objects and (fault := _frame_fault(object_map.storey_maps[0])):
         raise SpatioRouteError(f"{where}: {fault}")
     return object_map
 
 
-def _fields(row: dict[str, Any]) -> dict[str, Any]:
-    """Other programs mean other things by `id` and `size`. Only `map` writes `partial`."""
-    return row if "partial" in row else {key: row[key] for key in _FROM_ANYONE if key in row}
+class _TurnedBox(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    centre: Triple = Field(validation_alias=AliasChoices("centre", "center"))
+    size: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
+    yaw: float = 0
+
+
+def _read_object(row: dict[str, Any], degrees_per_unit: float) -> Object:
+    """Return a row's object. Other programs mean other things by `id` and `size`, so most of their keys are ignored."""
+    if "partial" in row:  # Only `map` writes this key.
+        return Object.model_validate(row)
+    fields = {key: row[key] for key in _FROM_ANYONE if key in row}
+    if "min" in row and "max" in row:
+        bounds = Object.model_validate(fields)
+        if not (row.get("yaw") is not None and row.get("size")):
+            return bounds
+        row = row | {"centre": bounds.box.centre}
+    elif not row.keys() & {"centre", "center"}:
+        return Object.model_validate(fields)
+    turned = _TurnedBox.model_validate(row)
+    return Object(**fields, box=Box(turned.centre, turned.size, turned.yaw * degrees_per_unit))
+
+
+def _degrees_per_unit(rows: list[dict[str, Any]], stated: Any, where: str) -> float:
+    """Return the degrees in one unit of the rows' yaws. Small yaws could be radians, so their unit must be stated."""
+    if stated is not None:
+        if str(stated).lower() not in _DEGREES_IN:
+            raise SpatioRouteError(f'{where}: "angles" must be "degrees" or "radians".')
+        return _DEGREES_IN[str(stated).lower()]
+    turned = [row for row in rows if isinstance(row.get("yaw"), int | float) and row["yaw"] and "partial" not in row]
+    if not turned or any(abs(row["yaw"]) > 2 * np.pi for row in turned):
+        return 1
+    fitting = [factor for factor in _DEGREES_IN.values() if all(_fills_bounds(row, factor) for row in turned)]
+    if len(fitting) != 1:
+        raise SpatioRouteError(
+            f'{where}: its yaws could be degrees or radians. Write it as {{"angles": "radians", "objects": [...]}}, '
+            'or with "degrees".'
+        )
+    return fitting[0]
+
+
+def _fills_bounds(row: dict[str, Any], degrees_per_unit: float) -> bool:
+    """Return whether a row's turned box has the `min` and `max` that the row states, if it states any."""
+    try:
+        bounds = _read_object(row, degrees_per_unit).box.bounds
+        return bool(np.allclose(bounds, np.array([row["min"], row["max"]], float), atol=0.01))
+    except (KeyError, ValidationError):
+        return True
+
+
+def _with_storeys(objects: list[Object], origin: str) -> ObjectMap:
+    """Return the map with its storeys: those that the objects state, or else one for each level of its floors."""
+    floors = sorted(found.max[2] for found in objects if canonical(found.name) == "floor")
+    levels = [floor for below, floor in pairwise([-np.inf, *floors]) if floor - below > _LOWEST_STOREY]
+    if len(stated := sorted({found.storey for found in objects})) > 1:
+        indices = [stated.index(found.storey) for found in objects]
+    else:  # A ceiling belongs to the storey below the floor that it touches.
+        heights = [found.box.centre[2] + _SLABS.get(canonical(found.name), 0) for found in objects]
+        indices = np.searchsorted(levels[1:], heights).tolist()
+    objects = [found.model_copy(update={"storey": index}) for found, index in zip(objects, indices, strict=True)]
+    maps = [ObjectMap([found for found in objects if found.storey == index], origin) for index in sorted(set(indices))]
+    return maps[0] if len(maps) == 1 else ObjectMap(objects, origin, storeys=[Storey(own.floor) for own in maps])
 
 
 def _cleaned(objects: list[Object]) -> list[Object]:
@@ -115,15 +180,16 @@ def _cleaned(objects: list[Object]) -> list[Object]:
             else objects
         )
     scale = 100 if 1 < max(scores) <= 100 else max(*scores, 1)  # Some give percentages.
-    boxes = padded_boxes(objects, _PADDING)
+    boxes = Boxes.of([found.box for found in objects]).padded(_PADDING)
+    iou, inside = boxes.overlaps(boxes)
     names = [canonical(found.name) for found in objects]
     kept: list[int] = []
     for number in sorted(range(len(objects)), key=lambda number: -objects[number].confidence):
         if objects[number].confidence / scale < _FAINT:
             break
         akin = np.array([match(names[number], names[other]) != Match.NONE for other in kept], bool)
-        same = overlap(boxes[number], boxes[kept]) > np.where(akin, _SAME_BOX, _SAME_BOX_OF_ANY_NAME)
-        part = akin & (overlap(boxes[number], boxes[kept], of_first=True) > _INSIDE)
+        same = iou[number, kept] > np.where(akin, _SAME_BOX, _SAME_BOX_OF_ANY_NAME)
+        part = akin & (inside[number, kept] > _INSIDE)
         if not (same | part).any():
             kept.append(number)
     return [objects[n].model_copy(update={"confidence": objects[n].confidence / scale}) for n in sorted(kept)]

@@ -6,7 +6,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from spatioroute.geometry import Floats
-from spatioroute.geometry.boxes import Box, gaps, overlap, padded
+from spatioroute.geometry.bounds import gaps, overlap, padded
+from spatioroute.geometry.boxes import Box, triple
+from spatioroute.geometry.fitting import FittedBox
 from spatioroute.mapping.names import PARTS, Match, match
 from spatioroute.mapping.objects import Object
 from spatioroute.mapping.priors import NEAR
@@ -28,14 +30,14 @@ _THIN = 0.6  # Under this share of the usual depth of its kind, only an object's
 class _Shape:
     track: Track
     points: Floats
-    box: Box
+    box: FittedBox
     label: int
 
 
 class Describer:
     def __init__(self, tracker: Tracker) -> None:
         self.tracker, self.config = tracker, tracker.config
-        self._shapes: WeakKeyDictionary[Track, tuple[Floats, Box]] = WeakKeyDictionary()  # Until a track changes.
+        self._shapes: WeakKeyDictionary[Track, tuple[Floats, FittedBox]] = WeakKeyDictionary()  # Until a track changes.
 
     def objects(self) -> dict[int, Object]:
         """By the serial of each one's track, strongest first."""
@@ -49,7 +51,7 @@ class Describer:
             if track not in self._shapes:
                 self._shapes[track] = (
                     (points := complete_points(track, tracker.evidence)),
-                    Box.around(points, snug=True),
+                    FittedBox.around(points, snug=True),
                 )
             points, box = self._shapes[track]
             self._keep(_Shape(track, points, self._grounded(box, label), label), kept)
@@ -66,7 +68,7 @@ class Describer:
             for other in kept
         )
 
-    def _grounded(self, box: Box, label: int) -> Box:
+    def _grounded(self, box: FittedBox, label: int) -> FittedBox:
         if (floor := self.tracker.evidence.ground) is None:
             return box
         rise = box.low[2] - floor
@@ -102,7 +104,7 @@ class Describer:
                 if track.support > 0.4 * other.track.support:
                     points = np.concatenate([other.points, shape.points])
                     kept[place] = replace(
-                        other, points=points, box=self._grounded(Box.around(points, snug=True), other.label)
+                        other, points=points, box=self._grounded(FittedBox.around(points, snug=True), other.label)
                     )
                 return
             small = self.tracker.priors.usual(50)[shape.label, 0] < _SMALL
@@ -116,28 +118,22 @@ class Describer:
 
     def _object(self, shape: _Shape) -> Object:
         track, evidence, priors = shape.track, self.tracker.evidence, self.tracker.priors
-        box, sides, bounds = shape.box, shape.box.sides, shape.box.bounds.copy()
+        box, sides = shape.box, shape.box.sides
+        centre, size = (box.low + box.high) / 2 @ box.axes, sides.copy()
         # What stands against a wall shows only its front. Its box goes as far back as a shallow one of its kind.
         across, usual = int(sides[:2].argmin()), priors.usual(25)[shape.label, 1]
         if sides[across] < usual:
             eyes = np.mean([evidence.views[row].pose[:3, 3] for row in track.rows[:_BEST_FRAMES]], axis=0)
             back = box.axes[across] * np.sign((shape.points.mean(axis=0) - eyes) @ box.axes[across])
-            bounds += np.concatenate([np.minimum(back, 0), np.maximum(back, 0)]) * (usual - sides[across])
+            centre, size[across] = centre + back * (usual - sides[across]) / 2, usual
         boxes = evidence.boxes[track.rows, track.slots]
         framed = ((boxes > _CUT) & (boxes < 1 - _CUT)).any(axis=0).all()
         return Object(
             name=self.tracker.names[shape.label],
-            min=_rounded(bounds[:3]),
-            max=_rounded(bounds[3:]),
+            box=Box(triple(centre, 3), triple(size, 2), round(float(np.degrees(box.yaw)))),
+            seen_size=triple(sides, 2),
             confidence=round(float(np.interp(track.support, *_CALIBRATION)), 2),
-            rgb=_rounded(evidence.views.color_of(track.probe, track.rows[:_BEST_FRAMES]), 0),
+            rgb=triple(evidence.views.color_of(track.probe, track.rows[:_BEST_FRAMES]), 0),
             frames=tuple(evidence.views[row].number for row in track.rows[:_BEST_FRAMES]),
-            size=_rounded(sides),
-            yaw=round(float(np.degrees(box.yaw))),
             partial=bool(not framed or sides[across] < _THIN * usual),
         )
-
-
-def _rounded(values: Floats, digits: int = 2) -> tuple[float, float, float]:
-    x, y, z = (round(float(value), digits) for value in values)
-    return x, y, z

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spatioroute.geometry import Floats
-from spatioroute.geometry.boxes import overlap
+from spatioroute.geometry.bounds import overlap
 from spatioroute.mapping.tracking.config import MapperConfig
 from spatioroute.mapping.tracking.surfaces import Surfaces
 from spatioroute.mapping.tracking.views import Flags, Indices, View, Views, longer

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from spatioroute.geometry import Floats
-from spatioroute.geometry.boxes import Box, overlap, padded
+from spatioroute.geometry.bounds import overlap, padded
+from spatioroute.geometry.fitting import FittedBox
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.tracking.evidence import Evidence
 from spatioroute.mapping.tracking.views import GRID, Flags, Indices
@@ -26,7 +27,7 @@ _MOST_CELLS = 40  # Along a side, when points are split into pieces.
 class Track:
     serial: int  # It stays the same for as long as the object is tracked.
     points: Floats
-    box: Box
+    box: FittedBox
     name_scores: Floats  # (names,): how well each name fits.
     total: float  # Its score, summed over all views.
     views: float  # How many should show it. One that shows a part counts as a part.
@@ -59,7 +60,7 @@ class Track:
 
 def score_track(serial: int, points: Floats, evidence: Evidence, priors: Priors) -> Track:
     """Return the track of (n, 3) world points, scored against the detections of each view that should show them."""
-    config, box = evidence.config, Box.around(points)
+    config, box = evidence.config, FittedBox.around(points)
     rows = evidence.views.facing(box.bounds)
     sighting = evidence.views.sight(points[:: len(points) // _SAMPLE + 1], rows)
     outlines, shown = sighting.boxes(sighting.seen), sighting.seen.mean(axis=1)

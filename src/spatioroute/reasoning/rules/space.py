@@ -4,7 +4,7 @@ import numpy as np
 
 from spatioroute.fitted import sigmoid
 from spatioroute.geometry import Floats
-from spatioroute.geometry.boxes import Box
+from spatioroute.geometry.fitting import FittedBox
 from spatioroute.mapping.floor.plan import Cell
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.mapping.priors import Priors
@@ -40,7 +40,7 @@ def area(view: Viewpoint, query: Query) -> Verdict:
     enclosed = ndimage.binary_dilation(plan.cells >= Cell.OBSTACLE, iterations=3)[edge].mean() > _ENCLOSED
     # A wall's cells reach about one cell into the room.
     points = plan.centres[ndimage.binary_dilation(inside & (plan.cells != Cell.WALL))]
-    sides = np.sort(Box.around(np.insert(points, 2, 0, axis=1), strays=0.001).sides[:2] + plan.step)[::-1]
+    sides = np.sort(FittedBox.around(np.insert(points, 2, 0, axis=1), strays=0.001).sides[:2] + plan.step)[::-1]
     long, short = (length(float(side), query.unit) for side in sides)
     unit, unit_name = ("ft", "feet") if query.unit in ("ft", "in") else ("m", "metres")
     surface = f"{len(points) * (plan.step / METRES_IN[unit]) ** 2:.0f} square {unit_name}"
