@@ -1,11 +1,14 @@
 """Reading users' text files, and writing ours so that a crash never leaves half of one."""
 
+import contextlib
 import io
 import json
 import math
 import os
 import re
+import stat
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from spatioroute.errors import SpatioRouteError
 MAX_TEXT_BYTES = 512 * 2**20
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")
 
 
 def expanded(path: str | Path) -> Path:
@@ -55,13 +59,41 @@ def read_json(path: Path) -> Any:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    """Replace a file in one step, keeping its permissions. What killed writers left in its folder is removed first."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(path.parent)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
+    with _claim(partial):
+        mode = stat.S_IMODE(path.stat().st_mode) if path.is_file() else None
+        partial.touch(0o666 if mode is None else 0o600)
         partial.write_bytes(data)
+        if mode is not None:
+            partial.chmod(mode)
         partial.replace(path)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete the partial files in a folder whose writers have died. Writes in progress are left alone."""
+    for partial in folder.glob(".*.partial"):
+        if _PARTIAL.fullmatch(partial.name):
+            with contextlib.suppress(OSError), _claim(partial):  # It fails if the writer lives, or is another user.
+                pass
+
+
+@contextlib.contextmanager
+def _claim(partial: Path) -> Iterator[None]:
+    """Hold a partial file's lock, which the system releases if the process dies, and then delete both."""
+    from filelock import FileLock  # Kept out of the time that `--help` takes.
+
+    lock = FileLock(lock_file := partial.with_suffix(".lock"))
+    lock.acquire(blocking=False)
+    try:
+        yield
     finally:
+        lock.release()
         partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # Windows refuses while another process has it open.
+            lock_file.unlink()
 
 
 def json_bytes(value: Any) -> bytes:
