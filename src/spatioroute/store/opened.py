@@ -1,19 +1,31 @@
 """A scene, the frames that are shown of it, and its map."""
 
 import logging
+import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from filelock import FileLock
 from PIL import Image
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.files import read_text
+from spatioroute.files import read_text, write_atomically
 from spatioroute.live.scene import LiveScene
 from spatioroute.live.snapshot import Snapshot
 from spatioroute.mapping.closeups import closeups
-from spatioroute.mapping.corrections import append, checked, corrected, names_in
+from spatioroute.mapping.corrections import (
+    Add,
+    Correction,
+    choose_reading,
+    correct_map,
+    format_line,
+    parse_line,
+    pin_target,
+    require_within_limit,
+    target_names,
+)
 from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
 from spatioroute.mapping.names import STRUCTURE, VOCABULARY, Match, canonical, match
@@ -45,7 +57,7 @@ class Keyframes:
 @dataclass(frozen=True)
 class Live:
     scene: LiveScene
-    snapshot: Snapshot  # At which the room was opened.
+    snapshot: Snapshot  # At which the scene was opened.
     held: bool  # The caller has it in memory, and will save it. Otherwise it was opened from its folder.
 
 
@@ -88,29 +100,52 @@ class OpenScene:
         texts = {self.name: "\n".join(self.live.snapshot.corrections)} if self.live else {}
         if self.corrections and self.corrections.is_file():
             texts[str(self.corrections)] = read_text(self.corrections)
-        mapped = self._uncorrected([*mentioned, *names_in("\n".join(texts.values()))], find)
+        mapped = self._uncorrected(
+            [*mentioned, *(name for text in texts.values() for name in target_names(text))], find
+        )
         for source, text in texts.items():
             if text and self.live:  # Its maps last a moment, and would only crowd the cache.
-                mapped = corrected(mapped, text, source)
+                mapped = correct_map(mapped, text, source)
             elif text:
-                mapped = self.models.cache.get(("corrected", mapped, text), partial(corrected, mapped, text, source))
+                mapped = self.models.cache.get(("corrected", mapped, text), partial(correct_map, mapped, text, source))
         return mapped
 
     def whole_map(self) -> ObjectMap:
         """With all that questions so far have asked for and found. An answer never depends on those."""
         return self.map(find=sorted(self._source.found_on_request()))
 
-    def correct(self, line: str) -> str:
-        """Checks a line of corrections, keeps it, and gives it as it was written."""
-        mapped = self.map(names_in(line), sorted(self._source.found_on_request()))
-        line = checked(mapped, line, by_place=self.live is None)  # In a live scene, things move and ids stay.
+    def correct(self, correction: Correction | str, expected: str | None = None) -> str:
+        """Check a correction against the map, keep it, and return the line that was written.
+
+        Args:
+            correction: The correction, or a line of text that a person or a model wrote.
+            expected: The `fingerprint` of its object as the user saw it. If that has changed, nothing is kept.
+        """
+        readings = parse_line(correction, exact_quotes=True) if isinstance(correction, str) else [correction]
         if self.live and self.live.held:
+            snapshot = self.live.scene.snapshot()  # It has the corrections that were made since this was opened.
+            require_within_limit(len(snapshot.corrections) + 1, self.name)
+            line = replace(self, live=replace(self.live, snapshot=snapshot))._check(readings, expected)
             self.live.scene.correct(line)
-        elif self.corrections:
-            append(self.corrections, line)
-        else:
+            return line
+        if self.corrections is None:
             raise SpatioRouteError(f"{self.name} is only in memory, so it has no file of corrections.")
+        file = Path(os.path.realpath(self.corrections))  # A link stays a link.
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.with_name(f".{file.name}.lock")):  # No other line may come between the check and the write.
+            lines = read_text(file).splitlines() if file.exists() else []
+            require_within_limit(len(lines) + 1, str(self.corrections))
+            line = self._check(readings, expected)
+            write_atomically(file, "\n".join([*lines, line, ""]).encode())
         return line
+
+    def _check(self, readings: list[Correction], expected: str | None) -> str:
+        """Return the line to keep for a new correction, or refuse it."""
+        names = [reading.target.name for reading in readings if not isinstance(reading, Add)]
+        # An object that the user was shown is on the map already, and a new search could renumber it.
+        mapped = self.map([] if expected else names, sorted(self._source.found_on_request()))
+        by_place = self.live is None  # In a live scene, things move and ids stay.
+        return format_line(pin_target(mapped, choose_reading(mapped, readings), by_place, expected))
 
     @property
     def _source(self) -> MapSource:
