@@ -39,7 +39,7 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture
-def room(page, demo):
+def demo_page(page, demo):
     page.goto(demo[0])
     expect(page.locator("#room polygon").first).to_be_visible()
     return page
@@ -57,72 +57,72 @@ def on_screen(page, x, y):
 
 
 @pytest.mark.weights
-def test_drag_to_stand_and_face_then_ask_and_follow_up(room):
-    room.mouse.move(*on_screen(room, 0, -1.4))
-    room.mouse.down()
-    room.mouse.move(*on_screen(room, 0, 0), steps=3)
-    room.mouse.up()
-    expect(room.locator("#placed")).to_contain_text("You are by the")
-    ask(room, "Which way is the sofa?")
-    expect(room.locator("#answer")).to_contain_text(re.compile("left.*Measured on the map.*Meant: sofa"))
-    assert room.locator("polygon.meant").count() == 1 and room.locator("#room image").count() == 1
-    ask(room, "How do I get there?")
-    expect(room.locator("#room .route")).to_have_count(1)
+def test_drag_to_stand_and_face_then_ask_and_follow_up(demo_page):
+    demo_page.mouse.move(*on_screen(demo_page, 0, -1.4))
+    demo_page.mouse.down()
+    demo_page.mouse.move(*on_screen(demo_page, 0, 0), steps=3)
+    demo_page.mouse.up()
+    expect(demo_page.locator("#placed")).to_contain_text("You are by the")
+    ask(demo_page, "Which way is the sofa?")
+    expect(demo_page.locator("#answer")).to_contain_text(re.compile("left.*Measured on the map.*Meant: sofa"))
+    assert demo_page.locator("polygon.meant").count() == 1 and demo_page.locator("#room image").count() == 1
+    ask(demo_page, "How do I get there?")
+    expect(demo_page.locator("#room .route")).to_have_count(1)
 
 
 @pytest.mark.weights
-def test_words_place_the_asker_and_the_keyboard_moves_them(room):
-    room.get_by_label("Where are you?").fill("I am at the door, facing the TV.")
-    room.keyboard.press("Enter")
-    expect(room.locator("#placed")).to_contain_text(re.compile(r"by the door.*\d+% sure"))
-    ask(room, "How do I get to the sofa?")
-    expect(room.locator("#room .route")).to_have_count(1)
-    before = room.evaluate("state.pose")
+def test_words_place_the_asker_and_the_keyboard_moves_them(demo_page):
+    demo_page.get_by_label("Where are you?").fill("I am at the door, facing the TV.")
+    demo_page.keyboard.press("Enter")
+    expect(demo_page.locator("#placed")).to_contain_text(re.compile(r"by the door.*\d+% sure"))
+    ask(demo_page, "How do I get to the sofa?")
+    expect(demo_page.locator("#room .route")).to_have_count(1)
+    before = demo_page.evaluate("state.pose")
     for _ in range(12):
-        room.get_by_role("application").press("ArrowLeft")
-    assert room.evaluate("state.stood") == pytest.approx([*before[:2], before[2] + 180])
-    ask(room, "Which way is the sofa?")
-    expect(room.locator("#answer")).to_contain_text("right")
+        demo_page.get_by_role("application").press("ArrowLeft")
+    assert demo_page.evaluate("state.stood") == pytest.approx([*before[:2], before[2] + 180])
+    ask(demo_page, "Which way is the sofa?")
+    expect(demo_page.locator("#answer")).to_contain_text("right")
 
 
 @pytest.mark.weights
-def test_a_question_about_looks_shows_progress_and_the_frames_looked_at(room):
-    ask(room, "What color is the sofa?")
-    expect(room.locator("#working")).to_be_visible()
-    expect(room.locator("#answer")).to_contain_text("From the frames")
-    assert room.locator("#looked img").count() == 8
-    expect(room.locator("#working")).to_be_hidden()
+def test_a_question_about_looks_shows_progress_and_the_frames_looked_at(demo_page):
+    ask(demo_page, "What color is the sofa?")
+    expect(demo_page.locator("#working")).to_be_visible()
+    expect(demo_page.locator("#answer")).to_contain_text("From the frames")
+    assert demo_page.locator("#looked img").count() == 8
+    expect(demo_page.locator("#working")).to_be_hidden()
 
 
 @pytest.mark.weights
-def test_a_correction_on_the_page_changes_the_next_ask_in_another_process(room, demo):
-    room.mouse.click(*on_screen(room, -3, 0))
-    expect(room.locator("#views img")).to_have_count(3)
-    assert room.inner_text("#object-label") == "sofa"
-    room.get_by_role("button", name="Close").click()
-    room.get_by_role("button", name="chair 1").press("Enter")
-    room.get_by_label("What is it really?").fill(HOSTILE)
-    room.keyboard.press("Enter")
-    expect(room.locator("#objects")).to_contain_text(HOSTILE)
-    room.get_by_role("button", name="chair 2").click()
-    room.get_by_role("button", name="Remove it").click()
-    expect(room.locator("#about-map")).to_contain_text("remove chair at")
+def test_a_correction_on_the_page_changes_the_next_ask_in_another_process(demo_page, demo):
+    demo_page.mouse.click(*on_screen(demo_page, -3, 0))
+    expect(demo_page.locator("#views img")).to_have_count(3)
+    assert demo_page.inner_text("#object-label") == "sofa"
+    demo_page.get_by_role("button", name="Close").click()
+    demo_page.get_by_role("button", name="chair 1").press("Enter")
+    demo_page.get_by_label("What is it really?").fill(HOSTILE)
+    demo_page.keyboard.press("Enter")
+    expect(demo_page.locator("#objects")).to_contain_text(HOSTILE)
+    demo_page.get_by_role("button", name="chair 2").click()
+    demo_page.get_by_role("button", name="Remove it").click()
+    expect(demo_page.locator("#about-map")).to_contain_text("remove chair at")
     assert (
         subprocess.check_output([*COMMAND, "ask", "How many chairs are there?", "--scene", demo[1]], text=True)
         == "one\n"
     )
-    assert room.title() != "hacked"
+    assert demo_page.title() != "hacked"
 
 
 @pytest.mark.weights
-def test_at_phone_width_and_in_the_dark(room):
-    room.set_viewport_size({"width": 390, "height": 800})
-    room.emulate_media(color_scheme="dark")
+def test_at_phone_width_and_in_the_dark(demo_page):
+    demo_page.set_viewport_size({"width": 390, "height": 800})
+    demo_page.emulate_media(color_scheme="dark")
     assert (
-        room.evaluate("document.documentElement.scrollWidth") <= 390
-        and room.locator("#room").bounding_box()["width"] > 340
+        demo_page.evaluate("document.documentElement.scrollWidth") <= 390
+        and demo_page.locator("#room").bounding_box()["width"] > 340
     )
-    assert room.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 27)"
+    assert demo_page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 27)"
 
 
 def test_a_scene_with_no_map_shows_its_frames_and_answers(page, tmp_path):

@@ -1,7 +1,10 @@
 """`view`."""
 
 import contextlib
+import secrets
+import tempfile
 import webbrowser
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,9 +27,13 @@ def view(
     from spatioroute.viewer.visit import Visit
 
     visit = Visit(SpatialAgent(**options), scene)
-    with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
-        say(url := f"http://{HOST}:{listener.getsockname()[1]}/")
-        note("Ctrl-C ends.")
+    token = secrets.token_hex(16)
+    with listen(port) as listener, tempfile.TemporaryDirectory() as private, contextlib.suppress(KeyboardInterrupt):
+        say(url := f"http://{HOST}:{listener.getsockname()[1]}/{token}/")
+        note("If no page opens, paste that address into a browser. Ctrl-C ends.")
         if browser:
-            start(lambda: webbrowser.open(url))  # It waits for some browsers to be closed.
-        serve(visit, listener)
+            # Any user can read a browser's command line, so it is given a private file that leads to the address.
+            launcher = Path(private, "view.html")
+            launcher.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={url}">')
+            start(lambda: webbrowser.open(launcher.as_uri()))  # It waits for some browsers to be closed.
+        serve(visit, listener, token)

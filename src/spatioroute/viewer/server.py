@@ -1,7 +1,11 @@
-"""Serves one visit on loopback. No other site can read from it or post to it."""
+"""Serves one visit on loopback. No other site, and no other user of the machine, can read from it or post to it.
+
+Every path starts with a secret token. A cookie would not do, since browsers send cookies to every port of a host.
+"""
 
 import json
 import logging
+import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -13,9 +17,9 @@ from pydantic import BaseModel, ValidationError
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.pages import shared
@@ -28,6 +32,7 @@ _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -40,14 +45,14 @@ def listen(port: int) -> socket.socket:
         raise SpatioRouteError(f"Cannot listen on port {port}: {error.strerror}. --port 0 picks a free one.") from error
 
 
-def serve(visit: Visit, listener: socket.socket) -> None:
+def serve(visit: Visit, listener: socket.socket, token: str) -> None:
     config = uvicorn.Config(
-        application(visit, listener.getsockname()[1]), log_level="warning", timeout_graceful_shutdown=1
+        application(visit, listener.getsockname()[1], token), log_level="warning", timeout_graceful_shutdown=1
     )
     uvicorn.Server(config).run([listener])
 
 
-def application(visit: Visit, port: int) -> Starlette:
+def application(visit: Visit, port: int, token: str) -> Starlette:
     latest = _Latest()
     logging.getLogger("spatioroute").addHandler(latest)
 
@@ -66,15 +71,19 @@ def application(visit: Visit, port: int) -> Starlette:
         Route("/api/views", _call(visit.views, Choosing), methods=["POST"]),
         Route("/api/correct", _call(visit.correct, Correcting), methods=["POST"]),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=partial(_guarded, port))])
+    guard = Middleware(BaseHTTPMiddleware, dispatch=partial(_guard, port, token))
+    return Starlette(routes=[Mount(f"/{token}", routes=routes)], middleware=[guard])
 
 
-async def _guarded(port: int, request: Request, following: RequestResponseEndpoint) -> Response:
+async def _guard(port: int, token: str, request: Request, following: RequestResponseEndpoint) -> Response:
     """Another Host is a site that has pointed its own name at this machine. Another Origin is a site posting to it."""
     host = request.headers.get("host")
     hosts = [f"{name}:{port}".removesuffix(":80") for name in (HOST, "localhost")]
     if host not in hosts or request.headers.get("origin", f"http://{host}") != f"http://{host}":
         return PlainTextResponse("This page answers only itself.", 403)
+    given = request.scope["raw_path"].removeprefix(b"/").partition(b"/")[0]
+    if not secrets.compare_digest(given, token.encode()):
+        return PlainTextResponse("Open the whole address that `spatioroute-agent view` printed.", 403)
     if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > _MOST_BYTES:
         return PlainTextResponse("A request must state its length, of at most 1 MiB.", 413)
     response = await following(request)
@@ -94,6 +103,8 @@ def _call(method: Callable[..., dict[str, Any]], takes: type[BaseModel] | None =
         try:
             arguments = [takes.model_validate_json(await request.body())] if takes else []
             reply, status = await in_thread(partial(method, *arguments)), 200
+        except ClientDisconnect:
+            return Response(status_code=400)  # Nobody is left to read it.
         except ValidationError as error:
             reply, status = {"error": f"Bad {explain(error)}."}, 400
         except (SpatioRouteError, OSError) as error:

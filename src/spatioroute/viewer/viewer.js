@@ -8,7 +8,7 @@ const state = {objects: [], plan: null, stood: null, pose: null, meant: [], rout
 let waiting = 0, asked = 0, placings = 0;
 
 async function call(name, given = {}) {
-  const response = await fetch(`/api/${name}`, {method: "POST", body: JSON.stringify(given)})
+  const response = await fetch(`api/${name}`, {method: "POST", body: JSON.stringify(given)})
     .catch(() => { throw new Error("The server has stopped. Run `spatioroute-agent view` again."); });
   const reply = await response.json().catch(() => ({error: `The server failed (${response.status}).`}));
   if (!response.ok) throw new Error(reply.error);
@@ -99,13 +99,13 @@ async function choose(object) {
   byId("new-name").value = object.name;
   for (const id of ["views", "refused"]) byId(id).replaceChildren();
   byId("object").showModal();
-  const {pictures} = await call("views", {id: object.id}).catch(() => ({pictures: []}));
+  const {pictures} = await call("views", {id: object.id, fingerprint: object.fingerprint}).catch(() => ({pictures: []}));
   if (state.chosen === object) byId("views").replaceChildren(frameStrip(pictures));
 }
 
 async function correct(name) {
   try {
-    const {line, file} = await slowly("correct", {id: state.chosen.id, name});
+    const {line, file} = await slowly("correct", {id: state.chosen.id, fingerprint: state.chosen.fingerprint, name});
     byId("object").close();
     Object.assign(state, {meant: [], route: null});
     await loadMap();
@@ -113,6 +113,7 @@ async function correct(name) {
     byId("room").focus({preventScroll: true});
   } catch (error) {
     byId("refused").textContent = error.message;
+    await loadMap();  // It may have been corrected elsewhere.
   }
 }
 
@@ -122,17 +123,21 @@ function pointAt(event) {
 }
 
 byId("room").addEventListener("pointerdown", down => {
-  const room = byId("room"), [x, y] = pointAt(down), object = down.target.object;
+  const drawing = byId("room"), [x, y] = pointAt(down), object = down.target.object;
   let dragged = false;
-  room.setPointerCapture(down.pointerId);
-  room.onpointermove = move => {
+  drawing.onclick = null;
+  drawing.setPointerCapture(down.pointerId);
+  drawing.onpointermove = move => {
     dragged ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > DRAG_PIXELS;
     const [toX, toY] = pointAt(move);
     if (dragged) stand([x, y, Math.atan2(toY - y, toX - x) * 180 / Math.PI]);
   };
-  room.onpointerup = room.onpointercancel = () => {
-    room.onpointermove = room.onpointerup = room.onpointercancel = null;
-    if (!dragged && object) return choose(object);
+  drawing.onpointerup = drawing.onpointercancel = () => {
+    drawing.onpointermove = drawing.onpointerup = drawing.onpointercancel = null;
+    if (!dragged && object) {
+      drawing.onclick = () => choose(object);  // A tap's click comes after this, and would land in a dialog opened now.
+      return;
+    }
     if (!dragged) stand([x, y, state.pose?.[2] ?? 90]);
     place();
   };
@@ -154,6 +159,12 @@ for (const [id, action] of Object.entries(submits)) {
 }
 byId("situation").addEventListener("input", () => Object.assign(state, {stood: null, meant: [], route: null}));
 byId("remove").addEventListener("click", () => correct());
+// The second half of a double tap or click on an object lands in its dialog, and must press nothing there.
+byId("object").addEventListener("click", event => {
+  if (event.detail < 2) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, {capture: true});
 byId("close").addEventListener("click", () => byId("object").close());
 addEventListener("resize", draw);
 

@@ -14,6 +14,7 @@ from spatioroute.geometry.poses import Pose
 from spatioroute.graph.state import MAX_CHARACTERS
 from spatioroute.language.situation import read_situation
 from spatioroute.mapping.closeups import closeups
+from spatioroute.mapping.corrections import Name, Remove, Rename, Target, fingerprint
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
 from spatioroute.mapping.objects import Object, ObjectMap
 from spatioroute.pages import drawn
@@ -37,11 +38,12 @@ class Asking(Placing):
 
 
 class Choosing(BaseModel):
-    id: str
+    id: str = Field(min_length=1)
+    fingerprint: str = Field(min_length=1)  # The object as the page shows it. Its id may have passed to another since.
 
 
 class Correcting(Choosing):
-    name: str | None = Field(None, min_length=1)  # Without one, it is removed.
+    name: Name | None = None  # Without one, it is removed.
 
 
 class Visit:
@@ -50,22 +52,22 @@ class Visit:
         agent.rooms.get(scene)  # A mistyped name is refused before anything is served.
 
     def scene(self) -> dict[str, Any]:
-        source = self._room().scene
+        source = self._open().scene
         return {
             "name": self._name,
             "frames": _pictures(source.shown(source.sample(_SHOWN_FRAMES, SIDE))) if source else [],
         }
 
     def map(self) -> dict[str, Any]:
-        room = self._room().whole_map()
-        objects = [_listed(room, number) for number in room.things]
-        return {"objects": objects, "plan": _plan(room.plan), "pose": room.here, "notes": list(room.notes)}
+        mapped = self._open().whole_map()
+        objects = [_describe(mapped, index) for index in mapped.things]
+        return {"objects": objects, "plan": _plan(mapped.plan), "pose": mapped.here, "notes": list(mapped.notes)}
 
     def place(self, given: Placing) -> dict[str, Any]:
         stance = read_situation(given.situation)
-        room = self._room().map(clue.name for clue in stance.clues)
+        mapped = self._open().map(clue.name for clue in stance.clues)
         try:
-            solution = solve(room, Query(Kind.POSITION), given.pose or stance)
+            solution = solve(mapped, Query(Kind.POSITION), given.pose or stance)
         except Unmeasurable as error:
             raise SpatioRouteError(error.sentence) from error
         verdict, oriented = solution.verdict, bool(given.pose or stance.oriented)
@@ -77,43 +79,45 @@ class Visit:
         }
 
     def ask(self, given: Asking) -> dict[str, Any]:
-        room = self._room()
-        answer = self._agent.invoke({"scene": room, **given.model_dump()})
+        opened = self._open()
+        answer = self._agent.invoke({"scene": opened, **given.model_dump()})
         meant = [Object(**found) for found in answer.objects]
         images = {}
-        if answer.source == "vlm" and answer.frames and (scene := room.scene):
+        if answer.source == "vlm" and answer.frames and (scene := opened.scene):
             close = meant and meant[0].frames
-            images = self._views(room, meant[0], 1) if close else scene.shown(scene.read(answer.frames, SIDE))
+            images = self._views(opened, meant[0], 1) if close else scene.shown(scene.read(answer.frames, SIDE))
         outlines = [drawn(found, found.name) for found in meant]
         return answer.model_dump(mode="json", exclude={"prompt"}) | {"objects": outlines, "pictures": _pictures(images)}
 
     def views(self, given: Choosing) -> dict[str, Any]:
-        room = self._room()
-        mapped = room.whole_map()
-        if given.id not in mapped.ids:
-            raise SpatioRouteError(f"The map no longer has {given.id!r}.")
-        return {"pictures": _pictures(self._views(room, mapped.objects[mapped.ids.index(given.id)], _BEST_VIEWS))}
+        opened = self._open()
+        mapped = opened.whole_map()
+        for index, found in enumerate(mapped.objects):
+            if fingerprint(mapped, index) == given.fingerprint:
+                return {"pictures": _pictures(self._views(opened, found, _BEST_VIEWS))}
+        raise SpatioRouteError(f"The map no longer has {given.id!r}.")
 
     def correct(self, given: Correcting) -> dict[str, Any]:
-        room = self._room()
-        line = room.correct(f"rename {given.id} to {given.name}" if given.name else f"remove {given.id}")
-        return {"line": line, "file": str(room.corrections)}
+        opened, target = self._open(), Target(given.id)
+        line = opened.correct(Rename(target, given.name) if given.name else Remove(target), given.fingerprint)
+        return {"line": line, "file": str(opened.corrections)}
 
-    def _room(self) -> OpenScene:
+    def _open(self) -> OpenScene:
         return self._agent.rooms.get(self._name)
 
     @staticmethod
-    def _views(room: OpenScene, found: Object, count: int) -> dict[int, Image.Image]:
-        return closeups(scene, found, count, SIDE) if (scene := room.mapped_scene) else {}
+    def _views(opened: OpenScene, found: Object, count: int) -> dict[int, Image.Image]:
+        return closeups(scene, found, count, SIDE) if (scene := opened.mapped_scene) else {}
 
 
-def _listed(room: ObjectMap, number: int) -> dict[str, Any]:
-    found = room.objects[number]
+def _describe(mapped: ObjectMap, index: int) -> dict[str, Any]:
+    found = mapped.objects[index]
     size = " by ".join(f"{side:.1f}" for side in (found.sides[:2].max(), found.sides[:2].min(), found.sides[2]))
     hedge = "At least " if found.partial else "About " if found.frames else ""
     about = f"{hedge}{size} m. {found.chance:.0%} sure that it is there."
-    label = " / ".join([room.labels[number], *found.nicknames])
-    return drawn(found, label) | {"id": room.ids[number], "name": found.name, "about": about}
+    label = " / ".join([mapped.labels[index], *found.nicknames])
+    identity = {"id": mapped.ids[index], "fingerprint": fingerprint(mapped, index)}
+    return drawn(found, label) | identity | {"name": found.name, "about": about}
 
 
 def _plan(plan: FloorPlan) -> dict[str, Any] | None:
