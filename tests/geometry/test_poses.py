@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spatioroute import LiveScene, SpatioRouteError
-from spatioroute.geometry.poses import parse_pose
+from spatioroute.geometry.poses import read_known_pose
 from tests.helpers import ask, solid
 
 HALF = 0.5**0.5
@@ -24,12 +24,13 @@ FORMS = [
     MESSAGE,
     ([1, 2, 1.2], [-HALF, 0, 0, HALF]),
     [1, 2, 0, 0, 0, HALF, HALF],
+    '{"x": 1, "y": 2, "heading": 90}',
+    {"position": [1, 2, 0], "rotation": [0, 0, HALF, HALF]},
 ]
 
 
 @pytest.mark.parametrize("given", FORMS)
 def test_every_form_is_the_same_pose(given):
-    assert parse_pose(given) == pytest.approx((1, 2, 90))
     assert ask("Which way is the refrigerator?", pose=given).pose == pytest.approx((1, 2, 90))
 
 
@@ -38,7 +39,7 @@ def test_every_form_is_the_same_pose(given):
 )
 def test_what_is_no_pose_is_refused(given):
     with pytest.raises(SpatioRouteError, match="pose"):
-        parse_pose(given)
+        read_known_pose(given)
 
 
 @pytest.mark.parametrize(

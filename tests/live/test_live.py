@@ -228,4 +228,4 @@ def test_a_time_from_another_clock_is_refused(time, cause):
 
 @pytest.mark.parametrize("given", [np.ravel(K), np.column_stack([K, [0, 0, 0]]).ravel()])
 def test_intrinsics_may_be_as_ros_gives_them(given):
-    assert np.array_equal(LiveScene(intrinsics=given).snapshot().intrinsics, K)
+    assert np.array_equal(LiveScene(intrinsics=given).snapshot().rig.matrix, K)

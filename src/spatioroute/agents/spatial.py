@@ -14,6 +14,8 @@ from pydantic import ValidationError
 
 from spatioroute.cache import Cache
 from spatioroute.errors import SetupError, SpatioRouteError, explain
+from spatioroute.geometry import Floats
+from spatioroute.geometry.poses import FORWARD_CAMERA, Pose, Pose2D
 from spatioroute.graph.build import Graph, build_graph
 from spatioroute.graph.nodes import Nodes
 from spatioroute.graph.policy import Policy
@@ -87,6 +89,17 @@ class SpatialAgent:
     def add_scene(self, scene: Scene | LiveScene) -> str:
         """Makes a scene in memory reachable by name, for the graph and tools, while the caller keeps it."""
         return self.rooms.add(scene)
+
+    def to_scene_pose(self, scene: SceneLike, pose: Pose, height: float = 0) -> Floats:
+        """Return a pose on the map as a 4x4 matrix in the world, axes and units of the scene's own poses.
+
+        `pose` is x, y and heading, as in an answer. The result is that of a level camera whose z on the map is
+        `height` metres, or with a `mount`, that of the robot which carries it.
+        """
+        source = self.rooms.get(scene).source
+        if source is None or (cameras := source.cameras()) is None:
+            raise SpatioRouteError("This scene has no measured poses of its own, so its map is its only world.")
+        return cameras.convention.undo(Pose2D(*pose, height).matrix @ FORWARD_CAMERA)
 
     def invoke(self, question: Askable, config: RunnableConfig | None = None) -> Answer:
         asked = Question.of(question)

@@ -29,8 +29,14 @@ def ask(
     question: Annotated[str | None, typer.Argument(help="Without it, questions are read from stdin.")] = None,
     situation: Situation = "",
     pose: Annotated[
-        str | None, typer.Option(metavar="X,Y,HEADING", help="Metres, and degrees anticlockwise from +x.")
+        str | None,
+        typer.Option(
+            metavar="X,Y,HEADING",
+            help="Metres, and degrees anticlockwise from +x. Or a position and a quaternion, a matrix, or JSON.",
+        ),
     ] = None,
+    axes: Annotated[str | None, typer.Option(help="Of a --pose with a rotation: opencv, opengl, ros or unity.")] = None,
+    height: Annotated[float | None, typer.Option(help="Of an X,Y,HEADING, in metres. It picks a storey.")] = None,
     policy: Annotated[str | None, typer.Option(help=f"{POLICY_NAMES}.  [default: geometry]")] = None,
     show: Annotated[
         Path | None, typer.Option(help="Draw the asker and the answer on the map, in this image file.")
@@ -40,10 +46,12 @@ def ask(
 ) -> None:
     """Answer questions about a scene."""
     from spatioroute import Question, SpatialAgent
-    from spatioroute.geometry.poses import parse_pose
     from spatioroute.outputs import Outputs
 
-    context = {"scene": scene, "situation": situation, "pose": None if pose is None else parse_pose(pose)}
+    stated = {key: value for key, value in {"axes": axes, "height": height}.items() if value is not None}
+    if stated and (pose is None or "{" in pose):
+        raise SpatioRouteError("--axes and --height go with a --pose of plain numbers.")
+    context = {"scene": scene, "situation": situation, "pose": {"pose": pose, **stated} if stated else pose}
     Question.of(context | {"question": "?" if question is None else question})
     agent = SpatialAgent(policy, **options)
     with progress():
@@ -144,17 +152,19 @@ class _Session:
     def _draw(self, answer: "Answer", path: Path) -> None:
         from spatioroute.mapping.drawing import draw_map
         from spatioroute.mapping.objects import Object
+        from spatioroute.store.asker import locate_asker
 
+        opened = self.agent.rooms.get(answer.scene)
         marked = [Object(**found) for found in answer.objects]
-        room = self.agent.rooms.get(answer.scene).map(find=[found.name for found in marked if found.frames])
+        room = opened.map(find=[found.name for found in marked if found.frames])
+        room, pose = locate_asker(opened, room, self.context["pose"])
         lines = (
             self.context["situation"],
             f"{answer.question}  →  {answer.answer}",
             answer.sentence if answer.source != "vlm" else "(from the frames, not measured)",
         )
         title = "\n".join(textwrap.shorten(line, 300) for line in lines if line)
-        pose = answer.pose or self.context["pose"]
-        self.outputs.write({path: draw_map(room, title, pose, marked, answer.route or (), path.suffix)})
+        self.outputs.write({path: draw_map(room, title, answer.pose or pose, marked, answer.route or (), path.suffix)})
 
 
 def _independent(lines: list[str]) -> Iterator[list[str]]:

@@ -15,6 +15,7 @@ from spatioroute.reasoning.rules.history import NO_PAST
 from spatioroute.reasoning.solve import Solution, best_guess, evidence_of, facing, pick, solve
 from spatioroute.reasoning.viewpoint import Reason, Unmeasurable
 from spatioroute.scenes.check import ScanError
+from spatioroute.store.asker import locate_asker
 from spatioroute.store.opened import OpenScene
 
 SURE = 0.5  # The confidence from which the map's answer counts as measured.
@@ -128,11 +129,9 @@ def _on_map(
     room: OpenScene, asked: Asked, reading: Reading, things: list[Thing]
 ) -> tuple[ObjectMap, Stance | Pose | None]:
     """The map, and the asker on it. What a question supposes comes before a pose."""
-    pose = asked["pose"]
-    stance = read_situation("" if pose else asked["situation"], reading.supposition)
+    stance = read_situation("" if asked["pose"] else asked["situation"], reading.supposition)
     mapped = room.map([*(name for thing in things for name in thing.names), *(clue.name for clue in stance.clues)])
-    if pose is None and not stance.located:  # In a live scene, the asker is the newest camera.
-        pose = mapped.here
+    mapped, pose = locate_asker(room, mapped, asked["pose"])
     if pose is None or stance.located:
         return mapped, stance
     return mapped, facing(mapped, pose, stance) if stance.clues else pose

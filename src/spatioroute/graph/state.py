@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError, 
 from typing_extensions import TypedDict  # pydantic can make no schema of typing's before Python 3.12.
 
 from spatioroute.errors import SpatioRouteError, explain
-from spatioroute.geometry.poses import Pose, parse_pose
+from spatioroute.geometry.poses import PlainPose, Pose, read_known_pose
 from spatioroute.reasoning.viewpoint import Reason
 from spatioroute.store.opened import OpenScene
 from spatioroute.store.store import SceneLike
@@ -23,7 +23,7 @@ class Question(BaseModel):
     scene: SceneLike | InstanceOf[OpenScene]
     question: str = Field(max_length=MAX_CHARACTERS)
     situation: str = Field("", max_length=MAX_CHARACTERS)
-    pose: Pose | None = None  # A matrix, or a position and a quaternion, is taken too.
+    pose: PlainPose | None = None  # It may be given in any form that `read_pose` takes.
     options: tuple[str, ...] = Field((), max_length=26)  # Multiple choice: the answer is a letter.
     history: tuple[tuple[str, str], ...] = ()  # Earlier questions and answers of a conversation.
 
@@ -36,9 +36,9 @@ class Question(BaseModel):
 
     @field_validator("pose", mode="before")
     @classmethod
-    def _in_any_form(cls, pose: Any) -> Pose | None:
+    def _in_any_form(cls, pose: Any) -> PlainPose | None:
         try:
-            return None if pose is None else parse_pose(pose)
+            return None if pose is None else read_known_pose(pose).plain()
         except SpatioRouteError as error:
             raise ValueError(str(error).rstrip(".")) from error
 
@@ -88,7 +88,7 @@ class Input(TypedDict):
     scene: Annotated[str, EphemeralValue]
     question: Annotated[str, EphemeralValue]
     situation: NotRequired[Annotated[str, EphemeralValue]]
-    pose: NotRequired[Annotated[Any, EphemeralValue]]  # In any form that `parse_pose` takes.
+    pose: NotRequired[Annotated[Any, EphemeralValue]]  # In any form that `read_pose` takes.
     options: NotRequired[Annotated[list[str], EphemeralValue]]
     history: NotRequired[Annotated[list[tuple[str, str]], EphemeralValue]]
 
@@ -104,7 +104,7 @@ class Asked(TypedDict):
     scene: str
     question: str
     situation: str
-    pose: Pose | None
+    pose: PlainPose | None
     options: Sequence[str]
     history: Sequence[Sequence[str]]
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from spatioroute.geometry import Floats
+from spatioroute.live.rig import Rig
 from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.scene import Scene
 
@@ -42,13 +43,15 @@ class LiveFrame:
         return max(_looked_through(self, other, lens), _looked_through(other, self, lens)) > _CHANGED
 
 
-def scene_of(shots: Sequence[LiveFrame], lens: Intrinsics | None, up: Sequence[float], name: str) -> Scene:
-    if lens is None:
+def scene_of(shots: Sequence[LiveFrame], rig: Rig, name: str) -> Scene:
+    if (lens := rig.intrinsics) is None:
         return Scene(_Pictures(shots), name=name)
     with Image.open(io.BytesIO(shots[0].jpeg)) as first:
         matrix = lens.matrix(first.size)
     depths, poses = [shot.depth for shot in shots], [shot.pose for shot in shots]
-    return Scene(_Pictures(shots), depths=depths, poses=poses, intrinsics=matrix, up=up, name=name)
+    scene = Scene(_Pictures(shots), depths=depths, poses=poses, intrinsics=matrix, up=rig.up, name=name)
+    scene.stated = scene.stated and replace(scene.stated, convention=rig.convention)
+    return scene
 
 
 class _Pictures(Sequence[Any]):

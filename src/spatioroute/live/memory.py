@@ -8,7 +8,7 @@ from weakref import proxy
 
 import numpy as np
 
-from spatioroute.geometry.poses import Pose, on_floor
+from spatioroute.geometry.poses import Pose2D
 from spatioroute.live.ledger import Ledger, Sighted
 from spatioroute.live.scene import LiveScene
 from spatioroute.live.snapshot import Snapshot
@@ -19,6 +19,7 @@ from spatioroute.mapping.requested import further_names, joined
 from spatioroute.mapping.tracking.mapper import Mapper
 from spatioroute.mapping.tracking.tracks import Track
 from spatioroute.models.vision.detector import Detector
+from spatioroute.scenes.cameras import Cameras
 from spatioroute.scenes.check import Check, check_scan
 from spatioroute.threads import holding
 
@@ -112,7 +113,10 @@ class Memory:
         objects = ledger.identify([sighted[found] for found in kept], shown=True)
         self._keep(ledger)
         self._plan = self._plan or cache(lambda: self._floor(mapper, objects))
-        history = History(self.snapshot.shots[-1].time, ledger.gone, frozenset(ledger.entries), self._here())
+        here = self.asker(self.snapshot)
+        history = History(
+            self.snapshot.shots[-1].time, ledger.gone, frozenset(ledger.entries), here.planar if here else None
+        )
         return ObjectMap(objects, self._detector().name, self._plan, self._check().notes, history)
 
     def _keep(self, ledger: Ledger) -> None:
@@ -123,11 +127,20 @@ class Memory:
         with holding(self._lock):
             return mapper.plan(objects)
 
-    def _here(self) -> Pose | None:
-        if self.snapshot.stood:
-            return self.snapshot.stood
-        if (here := self.snapshot.here) is None or not np.isfinite(here).all():
+    def cameras(self, snapshot: Snapshot) -> Cameras:
+        """Return the keyframes' cameras on the map."""
+        with holding(self._lock):
+            if snapshot.revision > self.snapshot.revision:
+                self.snapshot, self._maps = snapshot, {}
+            assert self.snapshot.mapped_scene.stated is not None
+            return self._check().reread(self.snapshot.mapped_scene.stated)
+
+    def asker(self, snapshot: Snapshot) -> Pose2D | None:
+        """Return the newest camera on the map, or what was said since. It is None if the pose is lost."""
+        if snapshot.stood:
+            return snapshot.stood
+        if (here := snapshot.here) is None or not np.isfinite(here).all():
             return None
-        stated = self.snapshot.first_keyframes(1).stated
-        assert stated is not None
-        return on_floor(self._check().reread(replace(stated, poses=here[None])).poses[0])
+        stated = snapshot.first_keyframes(1).stated
+        assert stated is not None and self._checked is not None
+        return Pose2D.of_camera(self._checked[1].reread(replace(stated, poses=here[None])).poses[0])

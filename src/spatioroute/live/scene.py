@@ -16,14 +16,15 @@ from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.geometry import Floats
-from spatioroute.geometry.poses import Z_UP, camera_of, is_heading, is_matrix, matrix_of, on_floor_as_given
+from spatioroute.geometry.convention import is_upright
+from spatioroute.geometry.poses import FORWARD_CAMERA, Z_UP, Axes, Pose2D, read_pose
 from spatioroute.live import stored
 from spatioroute.live.frames import LiveFrame
 from spatioroute.live.log import Log
+from spatioroute.live.rig import Rig
 from spatioroute.live.snapshot import Snapshot
-from spatioroute.scenes.cameras import Intrinsics, to_metres, viewpoints
-from spatioroute.scenes.frames import to_image
+from spatioroute.scenes.cameras import to_metres, viewpoints
+from spatioroute.scenes.frames import Channels, to_image
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,9 @@ class LiveScene:
         name: str | None = None,
         *,
         intrinsics: ArrayLike | None = None,
-        up: Sequence[float] = Z_UP,
+        up: Sequence[float] | None = None,
+        axes: Axes | None = None,
+        channels: Channels = "rgb",
         capacity: int = 64,
         mount: Any = None,
     ) -> None:
@@ -59,10 +62,8 @@ class LiveScene:
         self._log, self._lock = Log(), threading.Lock()
         self._now = Snapshot(
             name=self.name,
-            intrinsics=None if intrinsics is None else _matrix(intrinsics),
-            up=tuple(map(float, up)),
+            rig=Rig.of(up, axes, mount, channels).with_intrinsics(intrinsics),
             capacity=int(capacity),
-            mount=None if mount is None else camera_of(matrix_of(mount)),
         )
 
     def __len__(self) -> int:
@@ -70,21 +71,20 @@ class LiveScene:
 
     def add(self, image: Any, depth: ArrayLike | None = None, pose: Any = None, time: float | None = None) -> None:
         """Copies its arguments, so the caller may reuse its buffers. `time` is in seconds: by default, now."""
-        picture, lens = to_image(image), self._now.lens
-        if pose is not None and lens is None:
-            if self._now.intrinsics is None:
-                raise SpatioRouteError("To add poses, the scene needs `intrinsics`: the camera's 3x3 matrix.")
-            lens = Intrinsics.of(self._now.intrinsics, picture.size)
+        rig, pose = self._now.rig, None if pose is None else read_pose(pose)
+        picture = to_image(image, channels=rig.channels)
+        rig = rig if pose is None else rig.settled_by(pose, picture.size)
+        lens, camera = rig.intrinsics, _LOST if pose is None else rig.camera(pose)
         if time is not None and not (isinstance(time, int | float | np.number) and math.isfinite(time)):
             raise SpatioRouteError(f"A frame's time is a number of seconds, not {time!r}.")
         if time is not None:
             self._check_clock(float(time))
-        if depth is not None and self._now.mount is None and not self._shots and is_heading(pose):
+        if depth is not None and rig.mount is None and not self._shots and isinstance(pose, Pose2D):
             logger.warning(
                 "x, y and heading are taken for a level camera's. If it is tilted, pass LiveScene(mount=...)."
             )
         metres = None if depth is None else to_metres(depth)
-        shot = LiveFrame.of(0, clock.time() if time is None else float(time), picture, metres, self._camera(pose))
+        shot = LiveFrame.of(0, clock.time() if time is None else float(time), picture, metres, camera)
         with self._lock:
             shot = replace(shot, number=self._now.revision)
             insort(self._shots, shot, key=lambda kept: kept.time)
@@ -95,19 +95,27 @@ class LiveScene:
             asker = {"here": shot.pose, "stood": None} if shot is self._shots[-1] else {}
             keyframes, until = tuple(self._log.shots), dict(self._log.until)
             self._change(
-                shots=tuple(self._shots), keyframes=keyframes, until=until, lens=lens or self._now.lens, **asker
+                shots=tuple(self._shots),
+                keyframes=keyframes,
+                until=until,
+                rig=self._now.rig if pose is None else rig,
+                **asker,
             )
 
     def set_intrinsics(self, intrinsics: ArrayLike) -> None:
         """For a scene that was made without them. Once it has them, they stay."""
         with self._lock:
-            if self._now.intrinsics is None:
-                self._change(intrinsics=_matrix(intrinsics))
+            self._change(rig=self._now.rig.with_intrinsics(intrinsics))
 
     def set_pose(self, pose: Any) -> None:
         """Where the asker is, until the next frame. None says that it is lost."""
-        camera = self._camera(pose)
-        stood = None if pose is None or self._now.mount is not None else on_floor_as_given(pose, self._now.up)
+        rig, camera, stood = self._now.rig, _LOST, None
+        if pose is not None and np.isfinite((given := read_pose(pose)).matrix).all():
+            camera, body = rig.camera(given), given.matrix @ FORWARD_CAMERA
+            if isinstance(given, Pose2D):
+                stood = given if rig.mount is None else None
+            elif rig.mount is None and rig.up == Z_UP and not (rig.axes or given.axes) and is_upright(body, "ros"):
+                stood = Pose2D.of_camera(body) if given.from_quaternion else None
         with self._lock:
             self._change(here=camera, stood=stood)
 
@@ -155,14 +163,6 @@ class LiveScene:
     def _change(self, **fields: Any) -> None:
         self._now = replace(self._now, revision=self._now.revision + 1, **fields)
 
-    def _camera(self, pose: Any) -> Floats:
-        if pose is None:
-            return _LOST
-        if self._now.mount is not None:
-            return np.asarray(matrix_of(pose) @ self._now.mount)
-        # The check of a scan finds a matrix's axes, whichever they are.
-        return matrix_of(pose) if is_matrix(pose) else camera_of(matrix_of(pose), self._now.up)
-
     def _most_redundant(self) -> int:
         """Never the newest. With poses, the older of the two nearest views; else the most crowded in time."""
         views = viewpoints(np.array([shot.pose for shot in self._shots]))
@@ -173,13 +173,3 @@ class LiveScene:
             return int((gaps + np.tril(np.full_like(gaps, np.inf))).min(axis=1).argmin())
         numbers = np.array([shot.number for shot in self._shots])
         return int(np.abs(numbers[2:] - numbers[:-2]).argmin()) + 1
-
-
-def _matrix(intrinsics: ArrayLike) -> Floats:
-    try:
-        matrix = np.asarray(intrinsics, float)
-        matrix = matrix.reshape(3, -1)[:, :3] if matrix.size in (9, 12) else matrix  # ROS's K and P are flat.
-        Intrinsics.of(matrix, (1, 1))
-    except (TypeError, ValueError) as error:
-        raise SpatioRouteError("Intrinsics must be a 3x3 or 4x4 matrix.") from error
-    return matrix

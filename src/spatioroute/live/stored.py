@@ -3,6 +3,7 @@
 import logging
 import shutil
 import tempfile
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ import safetensors.numpy
 from spatioroute.cache import from_array, to_array
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import write_atomically
+from spatioroute.geometry.poses import Pose2D
 from spatioroute.live.frames import LiveFrame
+from spatioroute.live.rig import Rig
 from spatioroute.live.snapshot import Snapshot
 from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.readers.folders import SAVED_LIVE
@@ -20,21 +23,24 @@ from spatioroute.scenes.readers.folders import SAVED_LIVE
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-_MATRICES = ("intrinsics", "mount", "here")
+_RIG = ("axes", "channels", "body_quaternions")
 
 
 def write(folder: Path, now: Snapshot, outdated: list[int], ledger: dict[str, Any]) -> None:
     shots = {shot.number: shot for shot in (*now.shots, *now.keyframes)}
     record = {
         "format": FORMAT,
-        **{key: getattr(now, key) for key in ("name", "up", "capacity", "revision", "corrections", "stood")},
+        **{key: getattr(now, key) for key in ("name", "capacity", "revision", "corrections")},
+        **{key: getattr(now.rig, key) for key in ("up", *_RIG)},
+        "stood": now.stood and astuple(now.stood),
         "times": {number: shot.time for number, shot in shots.items()},
         "shots": [shot.number for shot in now.shots],
         "keyframes": [[shot.number, now.until[shot.number]] for shot in now.keyframes],
         "outdated": outdated,
         "ledger": ledger,
     }
-    arrays = {key: getattr(now, key) for key in _MATRICES} | {"lens": now.lens and now.lens.matrix((1, 1))}
+    arrays: dict[str, Any] = {"intrinsics": now.rig.matrix, "mount": now.rig.mount, "here": now.here}
+    arrays["lens"] = now.rig.intrinsics and now.rig.intrinsics.matrix((1, 1))
     for number, shot in shots.items():
         arrays |= {
             f"{number}/jpeg": np.frombuffer(shot.jpeg, np.uint8),
@@ -69,17 +75,20 @@ def read(folder: Path) -> tuple[Snapshot, list[int], dict[str, Any]]:
         }
         now = Snapshot(
             name=record["name"],
-            intrinsics=arrays.get("intrinsics"),
-            up=tuple(record["up"]),
+            rig=Rig(
+                up=tuple(record["up"]),
+                mount=arrays.get("mount"),
+                matrix=arrays.get("intrinsics"),
+                intrinsics=Intrinsics.of(arrays["lens"], (1, 1)) if "lens" in arrays else None,
+                **{key: record[key] for key in _RIG if key in record},
+            ),
             capacity=record["capacity"],
-            mount=arrays.get("mount"),
             revision=record["revision"],
-            lens=Intrinsics.of(arrays["lens"], (1, 1)) if "lens" in arrays else None,
             shots=tuple(shots[number] for number in record["shots"]),
             keyframes=tuple(shots[number] for number, _ in record["keyframes"]),
             until=dict(record["keyframes"]),
             here=arrays.get("here"),
-            stood=tuple(record["stood"]) if record.get("stood") else None,
+            stood=Pose2D(*record["stood"]) if record.get("stood") else None,
             corrections=tuple(record["corrections"]),
         )
         return now, record["outdated"], record["ledger"]

@@ -1,7 +1,7 @@
 """The poses and depth of a posed scene, in one form: metres, z up."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry import Floats
+from spatioroute.geometry.convention import Convention
 from spatioroute.geometry.poses import Z_UP
 from spatioroute.scenes.frames import spread
 
@@ -73,6 +74,11 @@ class Cameras:
     up: Sequence[float] | None = None  # The world's up direction, if the source states it.
     checked: bool = False  # Whether all of the above is known to hold. Until then it is only what the source says.
     swept: bool = False  # Its depth comes from comparing its pictures, and is rougher than a sensor's.
+    convention: Convention = field(default_factory=Convention)  # What was done to the source's poses to get these.
+
+    def moved(self, transform: Floats) -> "Cameras":
+        """Return these cameras in another world. `transform` is 4x4 and rigid, and `convention` records it."""
+        return replace(self, poses=transform @ self.poses, convention=self.convention.then(transform))
 
     @cached_property
     def tracked(self) -> list[int]:
@@ -131,6 +137,7 @@ def distinct_views(cameras: Cameras, apart: float = NEW_VIEW) -> list[int]:
 def to_metres(depth: ArrayLike, per_metre: float = 1000) -> Floats:
     """Integers are sensor units (65535 means no reading); floats are already metres."""
     array = np.asarray(depth)
+    array = array[..., 0] if array.shape[2:] == (1,) else array  # As Habitat gives it.
     if array.ndim != 2 or array.dtype.itemsize == 1:
         raise SpatioRouteError(f"Depth must be a 16-bit or float height x width map, not {array.dtype} {array.shape}.")
     if array.dtype.kind == "f":

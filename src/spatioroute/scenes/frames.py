@@ -6,7 +6,7 @@ import logging
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 pi_heif.register_heif_opener()
 
 MAX_PIXELS = 80_000_000
+Channels = Literal["rgb", "bgr"]  # The order of the colours in an array.
 
 
 class FramesLostError(SpatioRouteError):
@@ -77,8 +78,8 @@ class Source(Protocol):
 class Stills:
     """Any sequence of images: paths, PIL images, arrays, or a decord VideoReader."""
 
-    def __init__(self, items: Sequence[Any]) -> None:
-        self.items = items
+    def __init__(self, items: Sequence[Any], channels: Channels = "rgb") -> None:
+        self.items, self._channels = items, check_channels(channels)
         self._damaged: set[int] = set()
 
     @property
@@ -98,7 +99,7 @@ class Stills:
         images = {}
         for index in indices:
             try:
-                images[index] = to_image(self.items[index], side)
+                images[index] = to_image(self.items[index], side, self._channels)
             except DamagedImageError as error:
                 if len(self._damaged | {index}) > len(self) / 2:
                     raise
@@ -118,8 +119,14 @@ def spread(total: int, count: int) -> list[int]:
     return [round(index) for index in np.linspace(0, total - 1, min(count, total)).tolist()]
 
 
-def to_image(item: Any, side: int | None = None) -> Image.Image:
-    """An upright RGB copy of a file, a PIL image or an array."""
+def check_channels(channels: Channels) -> Channels:
+    if channels not in ("rgb", "bgr"):
+        raise SpatioRouteError(f'The channels of an array are "rgb" or "bgr", not {channels!r}.')
+    return channels
+
+
+def to_image(item: Any, side: int | None = None, channels: Channels = "rgb") -> Image.Image:
+    """Return an upright RGB copy of a file, a PIL image or an array. `channels` applies only to an array."""
     if isinstance(item, str | Path | io.BytesIO):
         try:
             with Image.open(item) as opened:
@@ -134,6 +141,8 @@ def to_image(item: Any, side: int | None = None) -> Image.Image:
     array = np.asarray(item.asnumpy() if hasattr(item, "asnumpy") else item)
     if array.dtype != np.uint8 or not array.size or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
         raise SpatioRouteError(f"A frame must be uint8, height x width x 3, not {array.dtype} {array.shape}.")
+    if channels == "bgr" and array.ndim == 3:
+        array = array[..., [2, 1, 0, 3][: array.shape[2]]]
     return _upright(Image.fromarray(array), side)
 
 

@@ -16,11 +16,12 @@ from PIL import Image
 from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.geometry.poses import checked_poses
+from spatioroute.geometry.convention import Convention, right_handed_up
+from spatioroute.geometry.poses import Axes, checked_poses
 from spatioroute.scenes import library
 from spatioroute.scenes.cameras import Cameras, Intrinsics, quarter_turns, to_metres
 from spatioroute.scenes.check import ScanError, check_scan
-from spatioroute.scenes.frames import FramesLostError, Source, Stills
+from spatioroute.scenes.frames import Channels, FramesLostError, Source, Stills
 from spatioroute.scenes.readers import read_path
 
 
@@ -31,7 +32,8 @@ class Scene:
     images (PIL images, RGB arrays, paths, a `decord.VideoReader`). With a sequence, `poses` are 4x4
     camera-to-world matrices, `intrinsics` is the colour camera's 3x3 matrix, `depths` are aligned
     with the colour frames (floats in metres, or integers in millimetres), and `up` is the world's
-    up direction if that is not +z.
+    up direction if that is not +z. `axes` names the poses' axes ("opencv", "opengl", "ros" or "unity"), which
+    the check of the scan otherwise finds. `channels` is "bgr" for arrays as OpenCV gives them.
     """
 
     def __init__(
@@ -42,6 +44,8 @@ class Scene:
         poses: ArrayLike | None = None,
         intrinsics: ArrayLike | None = None,
         up: Sequence[float] | None = None,
+        axes: Axes | None = None,
+        channels: Channels = "rgb",
         name: str | None = None,
     ) -> None:
         self.version = uuid.uuid4().hex  # What is derived from a scene is remembered under this.
@@ -55,16 +59,21 @@ class Scene:
         self._checking = threading.Lock()
         posed = depths is not None or poses is not None
         if isinstance(source, str | Path):
-            if posed:
-                raise SpatioRouteError("Give poses and depths with a sequence of frames, not with a path.")
+            if posed or axes or channels != "rgb":
+                raise SpatioRouteError(
+                    "Give poses, depths, axes and channels with a sequence of frames, not with a path."
+                )
             self.frames, self.stated = read_path(expanded(source))
             self.stamp = library.stamp(expanded(source))
         elif not len(source):
             raise SpatioRouteError("A scene needs at least one frame.")
         else:
-            self.frames = stills = Stills(source)
+            self.frames = stills = Stills(source, channels)
             if posed:
-                self.stated = replace(_cameras(stills, depths, poses, intrinsics), up=up)
+                given, convention = _cameras(stills, depths, poses, intrinsics), Convention.of(axes)
+                self.stated = replace(
+                    given, poses=convention.apply(given.poses), up=right_handed_up(up, axes), convention=convention
+                )
         if self.stated and not self.stated.tracked:
             self.stated = None
 

@@ -1,5 +1,6 @@
 """Where a room's map comes from: a user's file, a scene that is mapped once, or a live scene's memory."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ from spatioroute.mapping.objects import ObjectMap
 from spatioroute.mapping.reconstruction.cached import measurable
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
+from spatioroute.scenes.cameras import Cameras
+from spatioroute.scenes.check import ScanError
 from spatioroute.scenes.scene import Scene
 
 if TYPE_CHECKING:
@@ -27,6 +30,11 @@ class Supplied:
     def mapped_scene(self) -> Scene | None:
         return self.scene
 
+    def cameras(self) -> Cameras | None:
+        with suppress(ScanError):  # The map does not depend on the scan.
+            return self.scene.cameras if self.scene and self.scene.measurable else None
+        return None
+
     def found_on_request(self) -> set[str]:
         return set()
 
@@ -43,6 +51,10 @@ class Scanned:
     def mapped_scene(self) -> Scene:
         return measurable(self.scene, self.models.cache)
 
+    def cameras(self) -> Cameras | None:
+        """Return the scene's own cameras on the map, or None if the map has another scale or origin than they do."""
+        return self.scene.cameras if self.scene.measurable else None
+
     def found_on_request(self) -> set[str]:
         return self.found
 
@@ -58,6 +70,9 @@ class Remembered:
 
     def mapped_scene(self) -> Scene:
         return self.snapshot.mapped_scene
+
+    def cameras(self) -> Cameras:
+        return self.memory.cameras(self.snapshot)
 
     def found_on_request(self) -> set[str]:
         return self.memory.found_on_request

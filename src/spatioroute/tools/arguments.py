@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
-from spatioroute.geometry.poses import Pose, parse_pose
+from spatioroute.geometry.poses import AXES_HELP, Axes, World
 from spatioroute.graph.state import MAX_CHARACTERS
 from spatioroute.mapping.objects import ObjectMap
 
@@ -20,16 +20,31 @@ class Standing(BaseModel):
     x: float = Field(description="Metres.", allow_inf_nan=False)
     y: float = Field(description="Metres.", allow_inf_nan=False)
     heading: float = Field(description="Degrees, anticlockwise from +x.", allow_inf_nan=False)
+    height: float | None = Field(None, description="z in metres, which picks a storey.", allow_inf_nan=False)
 
 
-class Placement(BaseModel):
+class _Rotated(BaseModel):
+    axes: Axes | None = Field(None, description=f"Needed unless it is an upright body or camera: {AXES_HELP}.")
+    world: World | None = Field(None, description="The world of the scene's own poses, or that of its map.")
+
+
+class Wrapped(_Rotated):
+    """A pose with its axes."""
+
+    pose: list[list[float]] | list[float] = Field(
+        description="A 4x4 matrix to the world, or a position and an x, y, z, w quaternion.",
+        validation_alias=AliasChoices("pose", "matrix"),
+    )
+
+
+class Placement(_Rotated):
     """A pose as ROS gives it."""
 
     position: list[float] | dict[str, float] = Field(description="x, y and z in metres.")
     orientation: list[float] | dict[str, float] = Field(description="A quaternion: x, y, z and w.")
 
 
-AnyPose = Standing | Placement | list[list[float]] | list[float]
+AnyPose = Standing | Placement | Wrapped | list[list[float]] | list[float]
 SceneName = Annotated[str, Field(description="A name from list_scenes.", max_length=500)]
 Described = Annotated[
     str,
@@ -44,10 +59,6 @@ Situation = Annotated[
     Field(description='Where the asker is, in words: "I am at the table, facing the TV."', max_length=MAX_CHARACTERS),
 ]
 MaybePose = Annotated[AnyPose | None, Field(description="Where the asker is, if known exactly. A live scene knows.")]
-
-
-def pose_of(given: AnyPose | None) -> Pose | None:
-    return None if given is None else parse_pose(given)
 
 
 def records(object_map: ObjectMap, numbers: Iterable[int]) -> dict[str, Any]:

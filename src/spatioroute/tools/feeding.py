@@ -49,7 +49,7 @@ class Feeding:
         """Add a camera frame to a live scene, and start the scene if it is new."""
         picture, millimetres = _decoded(image), None if depth is None else _depth(depth)
         with self._lock:
-            live = self._new(scene) if (existing := self._existing(scene)) is None else existing
+            live = self._new(scene, pose) if (existing := self._existing(scene)) is None else existing
             if intrinsics:
                 live.set_intrinsics(intrinsics)
             live.add(picture, millimetres, pose, time)
@@ -83,11 +83,11 @@ class Feeding:
             raise SpatioRouteError(f"{name!r} is not a live scene. Choose another name.")
         return opened.live.scene
 
-    def _new(self, name: str) -> LiveScene:
+    def _new(self, name: str, pose: AnyPose | None) -> LiveScene:
         self._folder(name)
         if len(self._scenes) >= _MOST_SCENES:
             raise SpatioRouteError(f"A server holds at most {_MOST_SCENES} live scenes.")
-        return LiveScene(name)
+        return LiveScene(name, axes=getattr(pose, "axes", None))
 
     def _keep(self, name: str, live: LiveScene) -> LiveScene:
         live.name, self._scenes[name] = name, live

@@ -22,6 +22,7 @@ from spatioroute.reasoning.solve import evidence_of, find, solve
 from spatioroute.reasoning.viewpoint import Unmeasurable
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.scene import Scene
+from spatioroute.store.asker import locate_asker
 from spatioroute.store.opened import SIDE
 from spatioroute.tools.arguments import (
     MOST_LINES,
@@ -31,7 +32,6 @@ from spatioroute.tools.arguments import (
     SceneName,
     Situation,
     brief,
-    pose_of,
     records,
 )
 
@@ -59,7 +59,7 @@ class Toolbox:
         pose: MaybePose = None,
     ) -> Reply:
         """Ask questions about a scene in plain English: colours, states, directions, distances, counts."""
-        context = {"scene": self._room(scene), "situation": situation, "pose": pose_of(pose)}
+        context = {"scene": self._room(scene), "situation": situation, "pose": pose}
         return self._ask([context | {"question": question} for question in questions])
 
     def list_objects(self, scene: SceneName) -> Reply:
@@ -72,8 +72,7 @@ class Toolbox:
         self, scene: SceneName, name: Described, pose: MaybePose = None, situation: Situation = ""
     ) -> Reply:
         """Say how far an object is from the asker, and in which direction. Give a pose or a situation."""
-        where = self._asker(scene, pose, situation)
-        room, (numbers,) = self._find(scene, name, pose=where)
+        room, numbers, where = self._find_from(scene, name, pose, situation)
         room.require_near(*where[:2])
         return brief(evidence_of(room, number, where) for number in numbers), records(room, numbers) | {"pose": where}
 
@@ -121,13 +120,12 @@ class Toolbox:
 
     def find_objects(self, scene: SceneName, description: Described, pose: MaybePose = None) -> Reply:
         """Find the objects that fit a description, with their ids and their positions in metres."""
-        room, (numbers,) = self._find(scene, description, pose=pose_of(pose))
+        room, (numbers,) = self._find(scene, description, pose=pose)
         return brief(evidence_of(room, number, None) for number in numbers), records(room, numbers)
 
     def plan_route(self, scene: SceneName, to: Described, pose: MaybePose = None, situation: Situation = "") -> Reply:
         """Plan a way over free floor to an object. Gives steps, the corners of the path, and a place to stand."""
-        start = self._asker(scene, pose, situation)
-        room, (numbers,) = self._find(scene, to, pose=start)
+        room, numbers, start = self._find_from(scene, to, pose, situation)
         goal = numbers[int(room.gaps(np.array([start[:2]]), numbers).argmin())]
         try:
             floor_of(room)
@@ -155,12 +153,13 @@ class Toolbox:
         line = room.correct(correction)
         return f"Kept: {line}", {"correction": line}
 
-    def _asker(self, scene: str, pose: MaybePose, situation: str) -> Pose:
-        if given := pose_of(pose):
-            return given
-        stance = read_situation(situation)
-        room = self._room(scene).map(clue.name for clue in stance.clues)
-        return (None if stance.clues else room.here) or _placed(room, stance)
+    def _find_from(self, scene: str, name: str, pose: MaybePose, situation: str) -> tuple[ObjectMap, list[int], Pose]:
+        """Return the asker's storey, the objects on it that `name` means, and the asker, who must be known."""
+        opened, thing, stance = self._room(scene), read_thing(name), read_situation("" if pose else situation)
+        room, where = locate_asker(opened, opened.map([*_names(thing), *(clue.name for clue in stance.clues)]), pose)
+        if where is None or stance.clues:
+            where = _placed(room, stance)
+        return room, _meant(room, name, thing, where), where
 
     def _ask(self, questions: list[dict[str, Any]]) -> Reply:
         outcomes = self._agent.batch(questions)
@@ -172,10 +171,14 @@ class Toolbox:
             raise SpatioRouteError("\n".join(lines))
         return "\n".join(lines), {"answers": [outcome.model_dump(mode="json") for outcome in outcomes]}
 
-    def _find(self, scene: str, *names: str, pose: Pose | None = None) -> tuple[ObjectMap, list[list[int]]]:
-        things = [read_thing(name) for name in names]
-        room = self._room(scene).map(n for thing in things if thing for part in thing.parts() for n in part.names)
-        return room, [_meant(room, name, thing, pose or room.here) for name, thing in zip(names, things, strict=True)]
+    def _find(self, scene: str, *names: str, pose: MaybePose = None) -> tuple[ObjectMap, list[list[int]]]:
+        opened, things = self._room(scene), [read_thing(name) for name in names]
+        room, where = locate_asker(opened, opened.map(name for thing in things for name in _names(thing)), pose)
+        return room, [_meant(room, name, thing, where) for name, thing in zip(names, things, strict=True)]
+
+
+def _names(thing: Thing | None) -> list[str]:
+    return [name for part in thing.parts() for name in part.names] if thing else []
 
 
 def _meant(room: ObjectMap, name: str, thing: Thing | None, pose: Pose | None) -> list[int]:

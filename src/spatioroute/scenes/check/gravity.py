@@ -6,6 +6,7 @@ import numpy as np
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry import Floats
+from spatioroute.geometry.convention import levelling
 from spatioroute.scenes.cameras import Cameras
 
 # Degrees by which the estimate may differ before the world is turned. Half a degree is 5 cm across a room.
@@ -40,12 +41,8 @@ def find_up(cameras: Cameras) -> tuple[Floats, str | None]:
 
 
 def turned(cameras: Cameras, up: Floats) -> Cameras:
-    """By the rotation that takes `up` to +z, and keeps x as near to itself as it can."""
-    seed = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]
-    x = _unit(seed - up * (seed @ up))
-    turn = np.eye(4)
-    turn[:3, :3] = x, np.cross(up, x), up
-    return replace(cameras, poses=turn @ cameras.poses, up=None)
+    """Return the cameras in a world that is turned about its origin, so that `up` is +z."""
+    return replace(cameras.moved(levelling(up)), up=None)
 
 
 def estimate_up(cameras: Cameras) -> tuple[Floats, float, bool]:
