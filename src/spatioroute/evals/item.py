@@ -16,7 +16,7 @@ class Item:
     answers: Sequence[str]
     type: str
     options: Sequence[str] = ()
-    pose: Sequence[float] | None = None  # Only from a user's own file.
+    pose: Sequence[float] | dict[str, Any] | None = None  # Only from a user's own file.
 
     @property
     def key(self) -> str:

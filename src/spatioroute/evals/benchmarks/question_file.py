@@ -10,7 +10,7 @@ from typing import Any
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.item import Item
 from spatioroute.evals.records import identifier, listed, read_rows
-from spatioroute.geometry.poses import parse_pose
+from spatioroute.geometry.poses import read_known_pose
 from spatioroute.graph.state import Question
 from spatioroute.prompts.extract import choose
 
@@ -55,7 +55,7 @@ def _item(row: dict[str, Any], number: int, type_of: Callable[[str], str]) -> It
     scene, question, situation = (_text(row.get(key)) for key in ("scene", "question", "situation"))
     if not scene or not question:
         raise SpatioRouteError(f"has an empty {'question' if scene else 'scene'}.")
-    pose = parse_pose(row["pose"]) if _text(row.get("pose")) else None
+    pose = read_known_pose(row["pose"]).plain() if _text(row.get("pose")) else None
     options = _options(row.get("options"))
     Question.of({"scene": scene, "question": "?", "pose": pose, "options": options})
     given = listed(row.get("answer"))

@@ -7,17 +7,19 @@ import numpy as np
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry import Floats
-from spatioroute.geometry.poses import FORWARD_CAMERA
+from spatioroute.geometry.poses import AXES, FORWARD_CAMERA
 from spatioroute.scenes.cameras import Cameras, Intrinsics, Reread
 from spatioroute.scenes.check.pairs import Agreement, Pairs
 from spatioroute.scenes.frames import Source
 
+_LEFT_HANDED = "Unity's left-handed axes (y up, z forward)"
 # Each set of camera axes, as the matrix whose columns are our right, down and forward in it.
 _AXES = {
     "": np.eye(4),
     "OpenGL's camera axes (y up, z back)": np.diag([1.0, -1, -1, 1]),
     "PyTorch3D's camera axes (x left, y up)": np.diag([-1.0, -1, 1, 1]),
     "a robot's axes (x forward, z up)": FORWARD_CAMERA,
+    _LEFT_HANDED: AXES["unity"],
 }
 # Metres in what was taken for a metre of depth. Units in use: TUM's, Matterport's, Replica's, KITTI's and so on.
 _DEPTH_UNITS = (1, 1 / 5, 1 / 4, 1 / 6.5535, 1 / 10, 1 / 0.256, 10, 1 / 1000)
@@ -72,6 +74,11 @@ def as_they_agree(cameras: Cameras, frames: Source) -> tuple[Reread, list[str]]:
             _require_inside(cameras.depth_intrinsics, cameras.color_intrinsics)
         return (lambda given: given), []
     reading = _Judge(cameras, pairs).best()
+    if reading.axes == _LEFT_HANDED:
+        raise SpatioRouteError(
+            f"Its frames agree only with {_LEFT_HANDED}, so its map would be a mirror image. "
+            f'Pass axes="unity" to Scene or LiveScene, or convert the files. {_EXPECTED}'
+        )
     if reading.changes:
         cameras = _reread(cameras, reading)
         pairs = Pairs(cameras)
@@ -202,7 +209,9 @@ def _reread(cameras: Cameras, reading: _Reading) -> Cameras:
         stretch = np.linalg.norm(lens.lift(np.ones(given.shape)), axis=2) if reading.along_ray else 1
         return np.asarray(given * reading.depth_unit / stretch, np.float32)
 
-    return replace(cameras, poses=poses, depth_intrinsics=lens, depth=depth)
+    units = np.diag([reading.pose_unit] * 3 + [1])
+    convention = cameras.convention.then(units, _AXES[reading.axes] @ np.linalg.inv(units), reading.inverted)
+    return replace(cameras, poses=poses, depth_intrinsics=lens, depth=depth, convention=convention)
 
 
 def _color_intrinsics(cameras: Cameras, pairs: Pairs, frames: Source) -> Intrinsics:

@@ -129,7 +129,7 @@ def read_tum(folder: Path) -> Scan:
 def aligned(cameras: Cameras, info: Path) -> Cameras:
     """Applies ScanNet's axisAlignment, if the scene's text file has one."""
     alignment = _setting(info, "axisAlignment") if info.is_file() else None
-    return cameras if alignment is None else replace(cameras, poses=alignment @ cameras.poses, up=Z_UP)
+    return cameras if alignment is None else replace(cameras.moved(alignment), up=Z_UP)
 
 
 def _join(
