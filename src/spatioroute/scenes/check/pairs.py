@@ -32,6 +32,11 @@ class Agreement:
         """A reading gains little by overlap alone, since shrinking every motion would give it more."""
         return (self.agree - self.clash) / (self.landed + _SLIGHT_OVERLAP)
 
+    @property
+    def conflict(self) -> float:
+        """The share that clash, of the points that agree or clash. It is near 0 where the frames hardly overlap."""
+        return self.clash / (self.agree + self.clash + _SLIGHT_OVERLAP)
+
 
 class Pairs:
     """Arrays here are (pairs, points, ...). Each pair is held in both directions."""
