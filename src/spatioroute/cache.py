@@ -133,6 +133,8 @@ class Disk:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # It describes people's rooms.
             write_atomically(self._path(key), xxhash.xxh3_128_digest(data) + data)
         except OSError as error:
+            if self.load(key) is not None:  # Windows cannot replace the copy that another process is reading.
+                return
             log.warning("Not caching in %s: %s.", self.folder, error.strerror)
             self.capacity = 0
             return
@@ -144,14 +146,14 @@ class Disk:
         """(last use, bytes, path) of each entry, oldest first."""
         found = []
         for path in self.folder.glob("*.spatioroute"):
-            with contextlib.suppress(FileNotFoundError):  # Another process evicted it.
+            with contextlib.suppress(OSError):  # Another process is evicting it.
                 stat = path.stat()
                 found.append((stat.st_mtime, stat.st_size, path))
         return sorted(found)
 
     def clear(self) -> None:
-        for _, _, path in self.entries():
-            path.unlink(missing_ok=True)
+        if kept := sum(not _delete(path) for _, _, path in self.entries()):
+            log.warning("%d of the cache's entries could not be deleted. They are in use, or read-only.", kept)
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{digest(FORMAT, key)}.spatioroute"
@@ -162,6 +164,15 @@ class Disk:
         for _, size, path in entries:
             if self._room >= 0:
                 break
-            path.unlink(missing_ok=True)
-            self._room += size
+            if _delete(path):
+                self._room += size
         self._room = min(self._room, self.capacity // 50)  # Other processes write too.
+
+
+def _delete(path: Path) -> bool:
+    """Delete an entry, and return whether it is gone. Windows refuses while any process has it open."""
+    try:
+        path.unlink(missing_ok=True)
+    except OSError:
+        return False
+    return True
