@@ -37,14 +37,17 @@ def agent(
     from spatioroute.agents.assistant import create_assistant
     from spatioroute.models.clients import connect, explain, is_hosted, planner_key
     from spatioroute.models.replies import judge
+    from spatioroute.models.settings import Settings
 
     if planner_url and not planner:
         raise SpatioRouteError("--planner-url needs --planner: the name that the server gives its model.")
-    spatial = SpatialAgent(**options, planner=planner)
-    planner, room = spatial.models.settings.name_of("planner"), spatial.rooms.get(scene) if scene else None
+    planner = planner or Settings(device=options.get("device")).name_of("planner")
+    remote = bool(planner_url) or is_hosted(planner)
+    spatial = SpatialAgent(**options, planner=None if remote else planner)
+    room = spatial.rooms.get(scene) if scene else None
     opened = room and (room.live.scene if room.live else room.scene)  # The user named it, so the tools may reach it.
     context = [f"The scene is {spatial.add_scene(opened) if opened else scene!r}." if scene else "", situation]
-    if planner_url or is_hosted(planner):
+    if remote:
         chat = connect(planner, spatial.models.settings, planner_url, planner_key(planner_url, options.get("base_url")))
     else:
         chat = spatial.models.local(planner)

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from spatioroute.models.runtime import Precision
 
-# Each role's default model on a GPU, and on a CPU.
+# Each role's default models: the large one for a GPU with room for it, and the small one otherwise.
 DEFAULTS = {
     "model": ("Qwen/Qwen3-VL-2B-Instruct", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"),
     "router": ("Qwen/Qwen2.5-1.5B-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"),
@@ -12,7 +12,9 @@ DEFAULTS = {
     "detector": ("google/owlvit-base-patch32", "google/owlvit-base-patch32"),  # Mapping is measured with no other.
     "embedder": ("openai/clip-vit-large-patch14-336", "facebook/dinov2-small"),
 }
-_GPU_BYTES = 7 * 2**30  # The GPU's VLM, its detector and one scene need this much. A smaller GPU gets the CPU's.
+# GiB of GPU memory, estimated from the 16-bit weights, with room for the keys and values of a prompt.
+_VLM_GIB = 7.0  # The large VLM, with its detector or embedder and one scene.
+_SMALL_PLANNER_GIB, _LARGE_PLANNER_GIB = 3.5, 8.5  # The small planner is also the large router.
 DEPTH_MODEL = "depth-anything/Depth-Anything-V2-Metric-Indoor-Small-hf"
 
 
@@ -23,7 +25,7 @@ class Settings(BaseModel):
 
     model: str | None = None  # Also openai:NAME or gemini:NAME.
     router: str | None = None
-    planner: str | None = None
+    planner: str | None = None  # A local planner. If one is named, the default VLM leaves room for it.
     detector: str | None = None
     embedder: str | None = None
     base_url: str | None = None  # An OpenAI-compatible server that serves `model`.
@@ -35,11 +37,19 @@ class Settings(BaseModel):
     seed: int = 0
 
     def name_of(self, role: str) -> str:
+        """Return the model that was chosen for a role, or else the largest default that fits on the device."""
         if chosen := getattr(self, role):
             return str(chosen)
-        on_gpu, on_cpu = DEFAULTS[role]
-        if on_gpu == on_cpu:
-            return on_cpu
+        large, small = DEFAULTS[role]
+        if large == small:
+            return small
         from spatioroute.models.runtime.hardware import pick_device, total_bytes
 
-        return on_gpu if total_bytes(pick_device(self.device)) >= _GPU_BYTES else on_cpu
+        fits = total_bytes(pick_device(self.device)) >= (_VLM_GIB + self._text_model_gib(role)) * 2**30
+        return large if fits else small
+
+    def _text_model_gib(self, role: str) -> float:
+        """Return the memory of the text model that would share the GPU with the VLM, if `role` had its large model."""
+        if role == "planner" or self.planner == DEFAULTS["planner"][0]:
+            return _LARGE_PLANNER_GIB
+        return _SMALL_PLANNER_GIB if role == "router" or self.planner else 0

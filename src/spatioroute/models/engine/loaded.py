@@ -70,15 +70,18 @@ class LoadedModel:
         if self.family.cross_attention and len(request.frames) > 1:
             request = _with_mosaic(request)
         template = self._template(request)
-        tokens = self.tokenizer.apply_chat_template(
-            self.messages(request),
-            chat_template=template,
-            tools=json.loads(request.tools or "null"),
-            add_generation_prompt=True,
-            sanitize_control_tokens=True,  # "<image>" in a question stays text.
-            enable_thinking=False,  # A hybrid model would spend a short answer's allowance on thoughts.
-            return_dict=False,
-        )
+        try:
+            tokens = self.tokenizer.apply_chat_template(
+                self.messages(request),
+                chat_template=template,
+                tools=json.loads(request.tools or "null"),
+                add_generation_prompt=True,
+                sanitize_control_tokens=True,  # "<image>" in a question stays text.
+                enable_thinking=False,  # A hybrid model would spend a short answer's allowance on thoughts.
+                return_dict=False,
+            )
+        except Exception as error:  # A template is the model's own code, and can raise any error.
+            raise SpatioRouteError(f"The chat template of {self.name} failed on these messages: {error}") from error
         thinks = self.tokenizer.decode(tokens[-8:]).rstrip().endswith("<think>")
         opening = forced_opening(template, request.must_call) if request.must_call and not thinks else ""
         return Prompt(request, (*tokens, *self.tokenizer.encode(opening, add_special_tokens=False)), thinks, opening)

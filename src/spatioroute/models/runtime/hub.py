@@ -5,13 +5,13 @@ import logging
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import httpx2
 import huggingface_hub
 
 from spatioroute.cache import digest
 from spatioroute.errors import SetupError
+from spatioroute.files import read_json
 from spatioroute.threads import abandonable
 
 log = logging.getLogger(__name__)
@@ -40,11 +40,8 @@ def fetch(name: str) -> Path:
     folder = config_file(name).parent
     if Path(name).is_dir():
         return folder
-    wanted: dict[str, Any] = {"revision": folder.name, "ignore_patterns": ["*/*"]}
-    with contextlib.suppress(OSError):  # Raised if an earlier download was cut short.
-        huggingface_hub.snapshot_download(name, local_files_only=True, allow_patterns=_WEIGHTS[0], **wanted)
-        if _has_weights(folder) and any(folder.glob("*r_config.json")):  # A tokenizer's or a processor's.
-            return folder
+    if _has_weights(folder) and any(folder.glob("*r_config.json")):  # A tokenizer's or a processor's.
+        return folder
     log.info("Downloading %s", name, extra={"keep": True})
     with obtaining(name):
         # Weights come last, so that having them means having the rest.
@@ -66,7 +63,13 @@ def _download(name: str, commit: str, patterns: list[str]) -> None:
 
 
 def _has_weights(folder: Path) -> bool:
-    return any(path for weights in _WEIGHTS for path in folder.glob(weights))
+    """Return whether all the weights that transformers would load are there: one file, or every shard in an index."""
+    for name in (pattern.replace("*", "") for pattern in _WEIGHTS):
+        if (folder / name).exists():
+            return True
+        if (index := folder / f"{name}.index.json").exists():
+            return all((folder / shard).exists() for shard in set(read_json(index)["weight_map"].values()))
+    return False
 
 
 @contextlib.contextmanager
