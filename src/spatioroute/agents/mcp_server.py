@@ -1,6 +1,7 @@
 """Serves the scene tools over MCP's stdio transport."""
 
 import json
+import logging
 from importlib.metadata import version
 from typing import Any
 
@@ -10,8 +11,11 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+log = logging.getLogger(__name__)
+
 
 async def serve(tools: list[BaseTool]) -> None:
+    """Serve `tools` on stdin and stdout until the client goes away."""
     by_name = {tool.name: tool for tool in tools}
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
@@ -30,8 +34,11 @@ async def serve(tools: list[BaseTool]) -> None:
     server = Server(
         "spatioroute-agent", version=version("spatioroute-agent"), on_list_tools=list_tools, on_call_tool=call_tool
     )
-    async with stdio_server() as (reader, writer):  # It sends any other write to stdout on to stderr.
-        await server.run(reader, writer, server.create_initialization_options())
+    try:
+        async with stdio_server() as (reader, writer):  # It sends any other write to stdout on to stderr.
+            await server.run(reader, writer, server.create_initialization_options())
+    except* OSError:  # A broken pipe, a reset socket or, on Windows, EINVAL. A tool's own errors never come this far.
+        log.debug("The client closed the connection.", exc_info=True)
 
 
 def _listed(tool: BaseTool) -> types.Tool:

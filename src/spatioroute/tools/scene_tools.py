@@ -1,11 +1,13 @@
 """The tools, as LangChain takes them. MCP serves the same ones."""
 
+import contextlib
 import functools
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.threads import in_thread
@@ -42,8 +44,33 @@ def feeding_tools(agent: "SpatialAgent") -> list[BaseTool]:
     return [_tool(method, read_only=False) for method in (feeding.add_frame, feeding.set_pose, feeding.save_scene)]
 
 
+class _CheckedTool(StructuredTool):
+    """Refuses an argument that it lacks, which LangChain would drop, and reads lists and poses sent as JSON text."""
+
+    # LangChain skips the schema's validators for a tool with no arguments, so the check cannot be one of those.
+    def _to_args_and_kwargs(
+        self, tool_input: str | dict[str, Any], tool_call_id: str | None
+    ) -> tuple[tuple[str, ...], dict[str, Any]]:
+        if isinstance(tool_input, dict):
+            schemas = self.args
+            if unknown := [repr(name) for name in tool_input if name not in schemas]:
+                raise ToolException(
+                    f"{self.name} has no argument {', '.join(unknown)}. Its arguments: {', '.join(schemas) or 'none'}."
+                )
+            tool_input = {name: _decode_json(value, schemas[name]) for name, value in tool_input.items()}
+        return super()._to_args_and_kwargs(tool_input, tool_call_id)
+
+
+def _decode_json(value: Any, schema: dict[str, Any]) -> Any:
+    """Return what JSON text stands for, if the argument's schema takes no text. Any other value is returned as is."""
+    if isinstance(value, str) and all(form.get("type") != "string" for form in schema.get("anyOf", [schema])):
+        with contextlib.suppress(ValueError, TypeError):  # Validation will name the argument.
+            return from_json(value)
+    return value
+
+
 def _tool(method: Callable[..., Reply], read_only: bool) -> BaseTool:
-    return StructuredTool.from_function(
+    return _CheckedTool.from_function(
         _reporting(method),
         coroutine=_cancellable(_reporting(method)),
         response_format="content_and_artifact",
