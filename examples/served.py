@@ -2,4 +2,4 @@
 
 from spatioroute import SpatialAgent
 
-graph = SpatialAgent(confined=True).graph
+graph = SpatialAgent().graph

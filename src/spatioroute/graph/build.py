@@ -1,6 +1,7 @@
 """Builds the graph that a policy describes, with only the nodes that it needs."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -56,15 +57,19 @@ def _awaitable(node: Callable[[State], State]) -> RunnableLambda[State, State]:
 
 
 def _checked(step: str, hook: Callable[..., Any]) -> Callable[[State, RunnableConfig], State]:
-    """LangGraph drops keys that it does not know, and an idea would then seem to have had no effect."""
+    """Return a node that runs a hook on a copy of the state, and refuses the changes that would not be applied."""
     outputs = Output.__annotations__.keys()
     usable = outputs if step == "extract" else State.__annotations__.keys() - outputs
 
     def run(state: State, config: RunnableConfig) -> State:
-        changes: State = RunnableLambda(hook).invoke(state, config) or State()
+        changes: State = RunnableLambda(hook).invoke(deepcopy(state), config) or State()
         if unused := changes.keys() - usable:
             raise SpatioRouteError(
                 f"After {step}, changing {min(unused)!r} has no effect. These do: {', '.join(sorted(usable))}."
+            )
+        if changes.get("asked", state["asked"]).get("scene") != state["asked"]["scene"]:
+            raise SpatioRouteError(
+                f"After {step}, a hook cannot change asked['scene']. Name the other scene in the question itself."
             )
         if "answer" in changes:
             return changes | State(record=changes.get("record", state["record"]) | {"answer": changes["answer"]})

@@ -21,6 +21,7 @@ from spatioroute.prompts import router
 from spatioroute.prompts.extract import short_answer
 from spatioroute.prompts.types import classify
 from spatioroute.prompts.wording import ROUTES, Prompts, fill, from_template
+from spatioroute.scenes.library import SceneNotFoundError
 from spatioroute.store.opened import Keyframes, OpenScene
 from spatioroute.store.store import SceneStore
 
@@ -38,6 +39,7 @@ class Nodes:
     prompts: Prompts
     store: SceneStore
     models: Models
+    confined: bool = True  # Whether a scene that the graph's input names must be one that the tools could reach.
 
     def classify(self, state: Input) -> State:
         """Also overwrites everything that an earlier question left on this thread."""
@@ -110,7 +112,17 @@ class Nodes:
         return State(answer=answer.answer, record=answer.model_dump(mode="json"))
 
     def _opened(self, state: State) -> OpenScene:
-        return get_config()["configurable"].get("spatioroute_scene") or self.store.get(state["asked"]["scene"])
+        """Return the scene that `SpatialAgent` opened, or else the one that the graph's own caller named."""
+        name = state["asked"]["scene"]
+        try:
+            return get_config()["configurable"].get("spatioroute_scene") or self.store.get(name, self.confined)
+        except SceneNotFoundError as error:
+            if not self.confined:
+                raise
+            raise SceneNotFoundError(
+                f"There is no scene {name[:100]!r} among those offered: `demo`, scenes under `data`, and those added "
+                "with `add_scene`. The graph opens other paths only if it is built with SpatialAgent(confined=False)."
+            ) from error
 
     def _task(self, state: State, template: str, instruction: str = "") -> State:
         asked = state["asked"]
