@@ -4,12 +4,9 @@ import json
 import shutil
 import sys
 
-import numpy as np
 import pytest
-import torch
 
 from spatioroute import Policy, Scene, SpatialAgent, SpatioRouteError, evaluate
-from spatioroute.evals.runs.hooks import describe_hook
 from spatioroute.prompts.wording import Prompts
 from tests.helpers import COLORS, ROOT, FakeModel, solid, write_lines
 
@@ -34,9 +31,12 @@ def test_the_example_runs_beside_a_built_in_policy_and_is_reported(cli, fake, da
     assert summary["runs"]["by-topic"]["change"]["Overall"]["value"] == 0
 
 
-def test_a_run_is_not_resumed_after_a_module_that_its_policy_imports_changed(cli, fake, data, own_folder, tmp_path):
+@pytest.mark.parametrize("importing", ["import helper as h; TEXT = h.TEXT", "from helper import TEXT"])
+def test_a_run_is_not_resumed_after_a_module_that_its_policy_imports_changed(
+    cli, fake, data, own_folder, tmp_path, importing
+):
     (tmp_path / "own_policy.py").write_text(
-        "import helper, spatioroute\nmine = spatioroute.Policy(routing=lambda a: helper.TEXT)"
+        f"import spatioroute\n{importing}\nmine = spatioroute.Policy(routing=lambda a: TEXT)"
     )
     codes = []
     for text in ("Look.", "Look.", "Listen."):
@@ -47,15 +47,19 @@ def test_a_run_is_not_resumed_after_a_module_that_its_policy_imports_changed(cli
     assert codes == [0, 0, 1] and "policy.routing.code was" in run.err and (tmp_path / "run/mine").is_dir()
 
 
-def test_evaluate_from_python_tells_closures_apart(fake, data, tmp_path):
-    def run(text):
-        return evaluate(
-            "sqa3d", ["blind", Policy(name="mine", routing=lambda _: text)], data=data, model="fake", out=tmp_path
-        )
+def test_a_hooks_values_are_not_recorded_and_its_policys_version_is(fake, data, tmp_path):
+    calls = [0]
 
-    assert run("Look.")["mine"]["exact_match"] == 50
-    with pytest.raises(SpatioRouteError, match="other settings"):
-        run("Listen.")
+    def route(asked):
+        calls.append(1)
+        return "Look."
+
+    def run(**fields):
+        return evaluate("sqa3d", Policy(name="mine", routing=route, **fields), data=data, model="fake", out=tmp_path)
+
+    assert run() == run() and len(calls) == 13
+    with pytest.raises(SpatioRouteError, match=r"policy\.version was None, is now 2"):
+        run(version=2)
 
 
 def ask(**fields):
@@ -102,27 +106,6 @@ def test_another_systems_predictions_join_the_report_even_on_one_scene(cli, fake
     assert (
         30 < other["scores"]["Overall"]["low"] < other["scores"]["Overall"]["value"] == 50 and other["p_value"] < 0.01
     )
-
-
-SETTINGS = {"frame": 0}
-CALLS = []
-
-
-def test_settings_arrays_and_weights_are_part_of_a_hook_and_its_own_notes_are_not(monkeypatch):
-    weights, layer = np.zeros(3), torch.nn.Linear(2, 2).requires_grad_(False)
-
-    def select(scene, count):
-        CALLS.append(count)
-        return [SETTINGS["frame"], weights, layer]
-
-    first = describe_hook(select)
-    select(None, 1)
-    seen = [describe_hook(select)]
-    assert seen == [first]
-    for change in (lambda: monkeypatch.setitem(SETTINGS, "frame", 2), lambda: weights.fill(1), layer.bias.zero_):
-        change()
-        assert describe_hook(select) not in seen
-        seen.append(describe_hook(select))
 
 
 def test_a_hook_that_failed_is_located_and_can_be_mended(fake, data, tmp_path):

@@ -41,6 +41,7 @@ class Policy(Selection):
     """The defaults are `route-r`'s. `Policy.named` gives the others. docs/policies.md describes the hooks."""
 
     name: str = Field("custom", pattern=r"^\w[\w .+=,()-]{0,99}$")  # It names a run's folder.
+    version: str | int | float | None = None  # Change it when a hook changes in a way that its source does not show.
     routing: Literal["fixed", "rule", "synthesize"] | Callable[[Question], str] = "rule"
     classifier: Callable[[Question], str] | None = None  # Gives the type that `rule` routes by.
     after: dict[str, Callable[..., Any]] = Field(default_factory=dict)  # Extra nodes, by the node that they follow.

@@ -31,7 +31,7 @@ class Run:
         record = read_json(self.folder / "run.json")
         if not isinstance(record, dict) or record.get("format") != FORMAT:
             raise SpatioRouteError(f"{self.folder / 'run.json'} is not of format {FORMAT}. Upgrade spatioroute-agent.")
-        return record
+        return {"method": "not recorded"} | record  # A run from 0.2.0 or earlier can be reported, but not resumed.
 
     def items(self) -> list[Item]:
         return [Item(**row) for row in _read_lines(self.folder / "questions.jsonl")]
@@ -59,7 +59,7 @@ class Run:
                     f"The files of {', '.join(replaced[:5])} have changed since {self.folder} answered questions on "
                     "them. Use another --out."
                 )
-            if not (self.folder / RECORDS).exists():  # Copied without hidden files, or written by 0.1.0.
+            if not (self.folder / RECORDS).exists():  # It was copied without its hidden files.
                 self._outputs.adopt(*self._rewritten)
         elif self._predictions.exists():
             raise SpatioRouteError(f"{self.folder} holds predictions but no run.json. Use another --out.")
@@ -134,9 +134,9 @@ def _read_lines(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    # Only what the run recorded is compared, so that a setting added later does not lock it. In a table of
-    # hooks, hints or wording, a new key is a change.
-    for key in {**old, **new} if prefix.count(".") > 1 else old:
+    # Only what the run recorded is compared, so that a setting added later does not lock it. In the method,
+    # and in a table of hooks, hints or wording, a new key is a change.
+    for key in {**old, **new} if prefix == "method." or prefix.count(".") > 1 else old:
         before, now = old.get(key), new.get(key)
         if isinstance(before, dict) and isinstance(now, dict) and before and key not in _NOT_SETTINGS:
             yield from _differences(before, now, f"{prefix}{key}.")

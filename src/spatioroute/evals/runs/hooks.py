@@ -1,71 +1,50 @@
 """What a run records of a researcher's own code, so that it is not resumed after that has changed."""
 
-import inspect
+import ast
+import contextlib
 import sys
 import sysconfig
-from argparse import Namespace
-from collections.abc import Callable
-from dataclasses import is_dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import resolve_name
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
-from typing import Any
-
-import numpy as np
 
 import spatioroute
 from spatioroute.cache import digest
 
 _INSTALLED = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
 _INSTALLED.append(Path(spatioroute.__file__).parent)
-_PLAIN = (str, int, float, bool, type(None))
-_DEEPEST = 8  # Values may hold themselves.
-_scratch: dict[int, Any] = {}  # Globals that began empty: a hook's own counters and caches, and not its settings.
 
 
-def describe_hook(hook: Callable[..., Any]) -> dict[str, str]:
-    """Its name, and a checksum of its module, the user's modules that it imports, and the values bound to it."""
-    function: Any = hook.func if isinstance(hook, partial) else hook
-    owner = getattr(function, "__self__", None if inspect.isroutine(function) else function)
-    bound = [getattr(hook, "args", ()), getattr(hook, "keywords", {}), getattr(owner, "__dict__", {})]
-    if inspect.isfunction(function):
-        closure = inspect.getclosurevars(function)
-        for value in closure.globals.values():
-            if isinstance(value, list | dict | set) and not value:
-                _scratch[id(value)] = value
-        constants = {name: value for name, value in closure.globals.items() if id(value) not in _scratch}
-        bound += [closure.nonlocals, constants, function.__defaults__, function.__code__.co_consts]
-    sources = [Path(file).read_bytes() for file in _own_files(sys.modules.get(function.__module__), set())]
+def describe_hook(hook: Callable[..., object]) -> dict[str, str]:
+    """Return the hook's `name`, and as `code` a checksum of its module and of the user's modules that this imports."""
+    function = hook.func if isinstance(hook, partial) else hook
+    module = getattr(function, "__module__", None) or type(function).__module__
     name = getattr(function, "__qualname__", type(function).__qualname__)
-    return {"name": f"{function.__module__}:{name}", "code": digest(sorted(sources), _plain(bound))}
+    sources: dict[Path, bytes] = {}
+    _collect_sources(module, sources)
+    return {"name": f"{module}:{name}", "code": digest(*sorted(sources.values()))}
 
 
-def _own_files(module: ModuleType | None, seen: set[str]) -> set[str]:
-    file = getattr(module, "__file__", None)
-    if not file or file in seen or not Path(file).is_file():
-        return seen
-    if not seen or not any(Path(file).is_relative_to(root) for root in _INSTALLED):
-        seen.add(file)
-        for value in list(vars(module).values()):
-            _own_files(inspect.getmodule(value), seen)
-    return seen
+def _collect_sources(name: str, sources: dict[Path, bytes]) -> None:
+    """Add a loaded module's source to `sources`, and that of its imports. Only the first may be an installed one."""
+    module = sys.modules.get(name)
+    file = Path(getattr(module, "__file__", None) or "")
+    if not file.is_file() or file in sources or (sources and any(map(file.is_relative_to, _INSTALLED))):
+        return
+    sources[file] = file.read_bytes()
+    with contextlib.suppress(SyntaxError, ValueError, ImportError):  # It is compiled, or was edited since it loaded.
+        for imported in _find_imports(ast.parse(sources[file]), getattr(module, "__package__", None)):
+            _collect_sources(imported, sources)
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
-    """Without anything whose repr would differ from one process to the next."""
-    if isinstance(value, _PLAIN):
-        return value
-    if depth > _DEEPEST or isinstance(value, type | ModuleType):
-        return None
-    if hasattr(value, "state_dict"):  # A torch module.
-        value = value.state_dict()
-    elif is_dataclass(value) or isinstance(value, Namespace | SimpleNamespace):
-        value = getattr(value, "__dict__", {})
-    if isinstance(value, dict):
-        return [(_plain(key, depth + 1), _plain(part, depth + 1)) for key, part in value.items()]
-    if isinstance(value, list | tuple | set | frozenset):
-        parts = [_plain(part, depth + 1) for part in value]
-        return parts if isinstance(value, list | tuple) else sorted(parts, key=repr)
-    if hasattr(value, "detach"):  # A tensor.
-        value = value.detach().float().cpu().numpy()
-    return digest(value.tobytes()) if isinstance(value, np.ndarray | np.generic) and value.dtype != object else None
+def _find_imports(node: ast.AST, package: str | None) -> Iterator[str]:
+    """Yield the names that a module imports as it loads. What a function imports may not be loaded yet."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield (parent := resolve_name("." * node.level + (node.module or ""), package))
+        yield from (f"{parent}.{alias.name}" for alias in node.names)
+    elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        for child in ast.iter_child_nodes(node):
+            yield from _find_imports(child, package)

@@ -15,6 +15,7 @@ from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.benchmarks.datasets import Dataset, by_scene, load_labels, sample
 from spatioroute.evals.runs.hooks import describe_hook
+from spatioroute.evals.runs.method import describe_method
 from spatioroute.files import read_text
 from spatioroute.graph.policy import Policy
 from spatioroute.mapping.supplied import NoMapError
@@ -152,6 +153,7 @@ def _settings(agent: SpatialAgent, scenes: Mapping[str, Path | None]) -> dict[st
     supplied = agent.rooms.supplied if agent.policy.geometry else None
     return {
         "policy": json.loads(json.dumps(agent.policy.model_dump(), default=describe_hook)),
+        "method": describe_method(agent),
         "prompts": agent.prompts.model_dump(mode="json"),
         "objects": supplied and digest([supplied.of(scene).objects for scene in scenes]),
         "corrections": _corrections(agent.rooms, scenes) if agent.policy.geometry else None,
