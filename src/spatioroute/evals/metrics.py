@@ -1,11 +1,11 @@
 """Metrics for a set of predictions. A question with no prediction is wrong, and stays in the denominator."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals.benchmarks.benchmark import Benchmark, Pairs, Prediction
+from spatioroute.evals.benchmarks.benchmark import Benchmark, Pairs, Prediction, Rule
 from spatioroute.evals.benchmarks.question_file import as_answer
 from spatioroute.evals.item import Item
 from spatioroute.evals.records import identifier, read_rows
@@ -51,8 +51,8 @@ def score(
         "exact_match": _summary(benchmark, pairs)["exact_match"],
         "by_type": _by_type(benchmark, pairs, items),
         "lenient": {
-            "refined_exact_match": _leniently(matching.refined, "answer", pairs),
-            "substring": _leniently(matching.substring, "text", pairs),
+            "refined_exact_match": _leniently(benchmark, matching.refined, "answer", pairs),
+            "substring": _leniently(benchmark, matching.substring, "text", pairs),
         },
     }
     if measured := [(item, said) for item, said in pairs if said and said.get("source") == "geometry"]:
@@ -67,15 +67,17 @@ def _by_type(benchmark: Benchmark, pairs: Pairs, items: Sequence[Item]) -> dict[
 
 
 def _summary(benchmark: Benchmark, pairs: Pairs) -> dict[str, Any]:
-    summary = {"total": len(pairs), "exact_match": percent(Benchmark().credit(*pair) for pair in pairs)}
+    summary = {"total": len(pairs), "exact_match": percent(benchmark.exact_match(*pair) for pair in pairs)}
     if benchmark.headline != Benchmark.headline:
         summary["score"] = percent(benchmark.credit(*pair) for pair in pairs)
     return summary
 
 
-def _leniently(rule: Callable[[str, Sequence[str]], bool], key: str, pairs: Pairs) -> float | None:
+def _leniently(benchmark: Benchmark, rule: Rule, key: str, pairs: Pairs) -> float | None:
     """Declining earns nothing, though "no" is inside both "unknown" and "I do not know"."""
     return percent(
-        bool(p and (matching.exact(UNKNOWN, item.answers) if p["answer"] == UNKNOWN else rule(p[key], item.answers)))
-        for item, p in pairs
+        benchmark.matches(rule, said[key], item.answers)
+        if said and said["answer"] != UNKNOWN
+        else benchmark.exact_match(item, said)
+        for item, said in pairs
     )

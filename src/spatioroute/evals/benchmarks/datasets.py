@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.evals.benchmarks.benchmark import Benchmark, Located
+from spatioroute.evals.benchmarks.benchmark import Benchmark, Located, OwnQuestions
 from spatioroute.evals.benchmarks.scanqa import ScanQA
 from spatioroute.evals.benchmarks.sqa3d import SQA3D
 from spatioroute.evals.benchmarks.vsibench import VSIBench
@@ -37,14 +37,14 @@ class Dataset:
 
 def benchmark_named(name: str) -> Benchmark:
     """Any other name is a question file's."""
-    return BENCHMARKS.get(name, Benchmark())
+    return BENCHMARKS.get(name, OwnQuestions())
 
 
 def load_dataset(name: str, data: Path | None, split: str | None = None) -> Dataset:
     if (benchmark := BENCHMARKS.get(name.lower())) is None:
         if not (path := Path(name)).is_file():
             raise SpatioRouteError(f"{name!r} is neither a benchmark ({', '.join(BENCHMARKS)}) nor a question file.")
-        return Dataset(path.name, "", _unique(Benchmark().read_file(path)), path)
+        return Dataset(path.name, "", _unique(OwnQuestions().read_file(path)), path)
     if data is None:
         raise SpatioRouteError(f"{name} needs --data: the folder that holds its files.")
     split = split or benchmark.default_split

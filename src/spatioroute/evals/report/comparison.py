@@ -13,7 +13,7 @@ from spatioroute.evals.benchmarks.benchmark import Prediction
 from spatioroute.evals.benchmarks.datasets import benchmark_named
 from spatioroute.evals.item import Item
 from spatioroute.evals.metrics import read_predictions, score
-from spatioroute.evals.report.statistics import OVERALL, Resampler
+from spatioroute.evals.report.statistics import OVERALL, Resampler, column_of
 from spatioroute.evals.runs.folder import Run
 from spatioroute.files import read_json
 from spatioroute.geometry import Floats
@@ -103,7 +103,7 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
             change = comparison.credits(entry, both) - comparison.credits(reference, both)
             row |= {"change": over(both).estimate(change), "p_value": over(both).p_value(change)}
             row["paired_scenes"] = over(both).scenes
-    counts = Counter(item.type for item in labelled) | Counter({OVERALL: len(labelled)})
+    counts = Counter(column_of(item.type) for item in labelled) | Counter({OVERALL: len(labelled)})
     return summary | {"columns": whole.columns, "counts": counts, "scenes": whole.scenes, "runs": rows}
 
 

@@ -15,12 +15,17 @@ _EXACT_UNITS = 12  # Up to this many, every sign flip is tried.
 _MOST_UNITS = 1000
 
 
+def column_of(kind: str) -> str:
+    """Return the name of a question type's column, which is never that of the overall score or of another type."""
+    return f"{kind} (type)" if kind.replace(" (type)", "") == OVERALL else kind
+
+
 class Resampler:
     """Every policy meets the same draws, so differences between them are paired."""
 
     def __init__(self, benchmark: Benchmark, items: Sequence[Item]) -> None:
         types = benchmark.ordered_types(items)
-        self.columns = [*types, OVERALL]
+        self.columns = [*map(column_of, types), OVERALL]
         names, self._unit = np.unique([item.scene for item in items], return_inverse=True)
         self.scenes = len(names)
         if self.scenes == 1:  # Then its questions are resampled, and the result holds for that scene alone.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from spatioroute.evals.benchmarks.datasets import BENCHMARKS, benchmark_named
-from spatioroute.evals.report.statistics import OVERALL
+from spatioroute.evals.report.statistics import OVERALL, column_of
 
 _SIGNIFICANT = 0.05
 _ENOUGH_SCENES = 6  # The least p of n scenes is 2 / 2**n.
@@ -41,7 +41,7 @@ def metric_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
     ]
     # Exact match means nothing for a benchmark that gives each type a score of its own.
     if not any("score" in summary for m in runs.values() for summary in m["by_type"].values()):
-        yield Table("Strict exact match (%)", ["Run", *types, OVERALL], rows)
+        yield Table("Strict exact match (%)", ["Run", *map(column_of, types), OVERALL], rows)
     yield from _other_tables(runs)
 
 
