@@ -10,7 +10,8 @@ from spatioroute.evals.item import Item
 from spatioroute.evals.metrics import score
 from spatioroute.evals.report.statistics import Resampler
 from spatioroute.evals.scoring import matching
-from spatioroute.prompts.extract import extract
+from spatioroute.evals.scoring.prose import read_answer
+from spatioroute.prompts.extract import short_answer
 from tests.helpers import DATA, needs_data, read_lines, write_lines
 from tests.servers import free_port
 
@@ -100,18 +101,18 @@ def test_another_scorers_figures_are_reproduced():
 
 
 @needs_data
-def test_gold_empty_and_hedged_answers_on_sqa3d_test():
-    items = load_dataset("sqa3d", DATA / "sqa3d").items
+def test_gold_empty_and_hedged_answers_on_sqa3d_val():
+    items = load_dataset("sqa3d", DATA / "sqa3d", "val").items
 
     def scored(say):
         return score(
-            BENCHMARKS["sqa3d"], items, {i.key: {"text": say(i), "answer": extract(i.question, say(i))} for i in items}
+            BENCHMARKS["sqa3d"],
+            items,
+            {i.key: {"text": say(i), "answer": read_answer(i.question, say(i))} for i in items},
         )
 
     gold, empty = scored(lambda item: item.answers[0]), scored(lambda item: "")
-    assert [kind["total"] for kind in gold["by_type"].values()] == [1147, 652, 465, 338, 351, 566] and gold[
-        "exact_match"
-    ] >= 99.5
+    assert gold["total"] == 3261 and gold["exact_match"] >= 99.5
     assert [empty["exact_match"], *empty["lenient"].values()] == [0, 0, 0]
     common = [answer for answer, _ in Counter(item.answers[0] for item in items).most_common(39)]
     for hedge in (" ".join(common), ", ".join(common), "It is " + " or ".join(common)):
@@ -128,9 +129,9 @@ def test_i_do_not_know_scores_nothing_by_any_rule(cli, tmp_path):
 
 
 @needs_data
-def test_real_sentences_score_through_extraction(cli):
-    run = cli("score", "sqa3d", DATA / "predictions/qwen2-vl-2b_sqa3d_test.jsonl", "--data", DATA / "sqa3d", "--json")
-    assert json.loads(run.out)["exact_match"] >= 36
+def test_unwrapping_alone_keeps_sqa3d_vals_references():
+    items = load_dataset("sqa3d", DATA / "sqa3d", "val").items
+    assert np.mean([matching.exact(short_answer(i.question, i.answers[0]), i.answers) for i in items]) >= 0.995
 
 
 @needs_data

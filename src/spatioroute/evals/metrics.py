@@ -11,11 +11,12 @@ from spatioroute.evals.item import Item
 from spatioroute.evals.records import identifier, read_rows
 from spatioroute.evals.scoring import matching
 from spatioroute.evals.scoring.matching import percent
-from spatioroute.prompts.extract import UNKNOWN, short_answer
+from spatioroute.evals.scoring.prose import read_answer
+from spatioroute.prompts.extract import UNKNOWN
 
 
 def read_predictions(path: Path, items: Sequence[Item], partial: bool = False) -> dict[str, Prediction]:
-    """Another system's output. Only `text` is read, and it goes through our extraction.
+    """Another system's output. Only `text` is read, and its short answer is found by `read_answer`.
 
     With `partial`, the items are only some of their dataset, so predictions for others are passed over.
     """
@@ -30,7 +31,7 @@ def read_predictions(path: Path, items: Sequence[Item], partial: bool = False) -
         if item := known.get(key):
             # The word "true" is a model's own. Only a bare JSON value, or Excel's TRUE, stands for yes.
             text = given if given in ("true", "false", "True", "False") else as_answer(given, item.question)
-            predictions[key] = {"text": text, "answer": short_answer(item.question, text, item.options)}
+            predictions[key] = {"text": text, "answer": read_answer(item.question, text, item.options)}
         elif not partial:
             raise SpatioRouteError(f"{where} has the id {key}, which is not in this dataset. Check --split.")
     if not predictions:

@@ -10,9 +10,9 @@ from typing import Any
 from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.item import Item
 from spatioroute.evals.records import identifier, listed, read_rows
+from spatioroute.evals.scoring.prose import read_answer
 from spatioroute.geometry.poses import parse_pose
 from spatioroute.graph.state import Question
-from spatioroute.prompts.extract import choose
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ def _options(given: Any) -> list[str]:
 def _lettered(answer: str, options: list[str]) -> str:
     if not options:
         return answer
-    if not re.fullmatch("[A-Z]", letter := choose(answer, options)):
+    if not re.fullmatch("[A-Z]", letter := read_answer("", answer, options)):
         raise SpatioRouteError(f"has the answer {answer!r}, which is not one of its options.")
     return letter
 

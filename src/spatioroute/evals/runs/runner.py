@@ -17,10 +17,12 @@ from spatioroute.evals.item import Item
 from spatioroute.evals.metrics import score
 from spatioroute.evals.runs.folder import Run
 from spatioroute.evals.runs.plan import Plan
+from spatioroute.evals.scoring.prose import read_answer
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure
 from spatioroute.models.chat import LocalChatModel
 from spatioroute.outputs import Outputs
+from spatioroute.prompts.extract import short_answer
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +82,17 @@ def run_here(agent: SpatialAgent, policies: Sequence[Policy], scenes: list[list[
                 decoder.submit(_prefetch, agents[following.policy], following.items[0].scene)
             for task in tasks:
                 asked = (task.benchmark.asking(item, policies[task.policy].geometry) for item in task.items)
-                yield task, agents[task.policy].batch(asked)
+                outcomes = agents[task.policy].batch(asked)
+                yield task, list(map(_read_prose, task.items, outcomes)) if policies[task.policy].long else outcomes
+
+
+def _read_prose(item: Item, outcome: Answer | Failure) -> Answer | Failure:
+    """Return the outcome with the short answer that its sentences state, unless a hook has set another."""
+    if isinstance(outcome, Failure) or outcome.source != "vlm":
+        return outcome
+    reply = outcome.question, outcome.text, item.options
+    untouched = outcome.answer == short_answer(*reply)
+    return outcome.model_copy(update={"answer": read_answer(*reply)}) if untouched else outcome
 
 
 def _prefetch(agent: SpatialAgent, scene: str) -> None:

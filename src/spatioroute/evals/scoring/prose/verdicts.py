@@ -3,15 +3,15 @@
 import re
 from itertools import pairwise
 
+from spatioroute.evals.scoring.prose.clauses import clauses, is_denied, predicate_start
+from spatioroute.evals.scoring.prose.states import COLORS, State, states_in
 from spatioroute.language.parsing.numbers import NUMBER, value_of
 from spatioroute.mapping.names import canonical
-from spatioroute.prompts.extract.sentences import AUXILIARY, NEGATION, clauses, is_denied, predicate_start
-from spatioroute.prompts.extract.states import COLORS, State, states_in
+from spatioroute.prompts.extract import outright_verdict
+from spatioroute.prompts.sentences import AUXILIARY, NEGATION
 
 COMPARATIVE = r"\b(?:closer|closest|nearer|nearest|f[au]rther|f[au]rthest|bigger|larger|smaller|taller|shorter)\b"
 
-_SAID = {"yes": "yes", "yeah": "yes", "yep": "yes", "no": "no", "nope": "no"}
-_OUTRIGHT = re.compile(rf"({'|'.join(_SAID)})(?:$|[,;:](?! ?(?:yes|no)\b)| [-(]| (?:it|there|you|i|the|they)\b)")
 _ASKS_FOR_MORE = re.compile(
     r"(?:^|[,.;:] |\b(?:me|know) )(?:what|which|where|how)\b|\bwh(?:at|ich) (?!is|are|has|have|i\b)"
     r"| or (?!not\W*$|not to\b)"
@@ -25,12 +25,12 @@ _DESCRIPTIVE = re.compile(rf"{NUMBER}|{'|'.join(re.split('[ /]', COLORS))}|small
 
 
 def verdict(question: str, sentences: list[str]) -> str | None:
-    if outright := _OUTRIGHT.match(sentences[0]):
-        return _SAID[outright[1]]
+    if outright := outright_verdict(sentences):
+        return outright
     if not _is_polar(question):
         return None
-    if (last := clauses(sentences[-1])[-1:]) and last[0] in _SAID and len(set(clauses(sentences[-1])) & {*_SAID}) == 1:
-        return _SAID[last[0]]
+    if closing := outright_verdict(clauses(sentences[-1])[::-1]):  # "The door is shut, so no."
+        return closing
     asked = re.sub(r",? or not\b", "", re.split(rf"[,.;] (?={AUXILIARY}\b)", question)[-1]).strip("?. ")
     if NEGATION.search(asked) or " or " in sentences[0]:  # What yes means to a negative question is unsettled.
         return None

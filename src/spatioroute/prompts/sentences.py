@@ -1,4 +1,4 @@
-"""A reply as sentences and clauses: what it asserts, what it denies, and what it declines to say."""
+"""Takes a reply out of its markup, splits it into sentences, and tells whether it declines to answer."""
 
 import re
 
@@ -24,10 +24,6 @@ _CONTRACTIONS = {
     r"'m\b": " am",
     r"\b(?:rather than|instead of)\b": ", not",
 }
-_CLAUSE_BREAK = re.compile(
-    r"[,;:(](?!\d{3})|\s[-\u2013\u2014]\s|\b(?:but|while|whereas|although|though|because|since|so|however|therefore)\b"
-    rf"|\band(?= not\b| (?:the (?:\w+ ){{1,3}}?|it |you |there |they ){AUXILIARY}\b)"
-)
 _TO_KNOW = r"(?:know|tell|say|determine|answer|assist|help|provide|confirm|identify|judge|verify|count|estimate)"
 _DECLINING = re.compile(
     rf"\b(?:(?:i|we|one) (?:\w+ ){{0,2}}not|^(?:can|do) not|unable|not able|not possible|impossible|hard|difficult|"
@@ -77,29 +73,11 @@ def committed(question: str, sentences: list[str]) -> list[str]:
     return [guess] if guess and not _declines(question, guess) else []
 
 
-def clauses(sentence: str) -> list[str]:
-    return [clause for part in _CLAUSE_BREAK.split(sentence) if (clause := part.strip(" )"))]
-
-
-def asserted(sentence: str) -> str:
-    """Without what it denies, or compares with: "not red but blue" asserts blue."""
-    return re.sub(rf"(?:{NEGATION.pattern}|\b(?:than|compared to|while|whereas)\b).*?(?=[,;]| but |$)", "", sentence)
-
-
-def is_denied(clause: str, place: int) -> bool:
-    """Whether the word at `place` lies under a negation."""
-    return sum(negation.start() < place for negation in NEGATION.finditer(clause)) % 2 == 1
-
-
-def predicate_start(clause: str) -> int:
-    """Where the subject ends. A clause with no verb is all predicate."""
-    subject = re.match(r"(?:(?!(?:that|which) )\S+ |(?:that|which) \S+ )*?(?=" + AUXILIARY + r"\b)", clause)
-    return subject.end() if subject else 0
-
-
 def _declines(question: str, sentence: str) -> bool:
     """Not seeing a door answers "Is there a door?", but not "Is the door open?"."""
-    if re.match(r"(?:yes|no)(?:,|$)", sentence) and not _DECLINING.search(" ".join(clauses(sentence)[:2])):
+    if re.match(r"(?:yes|no)(?:,|$)", sentence) and not _DECLINING.search(
+        " ".join(re.split(r"[,;]|\bbut\b", sentence)[:2])
+    ):
         return False
     opening = re.split(r"\b(?:but|although|though)\b", sentence)[0]
     return bool(_DECLINING.search(opening) or (_UNSEEN.search(opening) and not _ASKS_WHAT_IS_SEEN.search(question)))

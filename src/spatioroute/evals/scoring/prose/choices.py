@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from spatioroute.evals.scoring.prose import values, verdicts
+from spatioroute.evals.scoring.prose.clauses import clauses, is_denied, predicate_start
+from spatioroute.evals.scoring.prose.states import State, states_in
 from spatioroute.language.parsing.numbers import value_of
 from spatioroute.mapping.names import canonical
-from spatioroute.prompts.extract import values, verdicts
-from spatioroute.prompts.extract.sentences import NEGATION, clauses, is_denied, plain, predicate_start
-from spatioroute.prompts.extract.states import State, states_in
+from spatioroute.prompts.sentences import NEGATION, plain
 
 _NOT_AN_OPTION = re.compile(r"(?:me|side|left|right|room|o'clock|er|est)$")  # What ends the question's stem.
 _LETTER = re.compile(r"(?<![\w'-])(?:[B-HJ-Z]|[AI](?! (?!is|and|or|but)[a-z]))(?![\w'-])|^\(?[a-z](?=[.):]|$)")
@@ -26,11 +27,6 @@ def option(question: str, sentences: list[str]) -> str | None:
     if {"odd", "even"} <= set(options) and (count := values.number_in(question, sentences)):
         return "odd" if value_of(count) % 2 else "even"
     return None
-
-
-def spelled_out(sentence: str, options: Sequence[str]) -> str | None:
-    """The letter of the option that is the whole sentence."""
-    return next((_letter_of(n) for n, option in enumerate(options) if _words(plain(option)) == _words(sentence)), None)
 
 
 def letter(text: str, sentences: list[str], options: Sequence[str]) -> str | None:

@@ -2,14 +2,16 @@
 
 import re
 
+from spatioroute.evals.scoring.prose.clauses import asserted, clauses
+from spatioroute.evals.scoring.prose.states import COLORS, SHAPES
 from spatioroute.language.parsing.numbers import NUMBER, value_of
-from spatioroute.mapping.names import canonical
-from spatioroute.prompts.extract.sentences import AUXILIARY, asserted, clauses
-from spatioroute.prompts.extract.states import COLORS, SHAPES
+from spatioroute.mapping.names import canonical, kinds
+from spatioroute.prompts.sentences import AUXILIARY
 
 _COLOR = rf"(?:(?:light|dark) )?(?:{'|'.join(re.split('[ /]', COLORS))})"
 _COLORS = rf"{_COLOR}\b(?:(?:,? and |,? or |, |[-/ ]){_COLOR}\b)*"
 _SHAPES = rf"(?:{'|'.join(re.split('[ /]', SHAPES))}|[lu][ -]shaped?)\b"
+_ATTRIBUTES = {r"\bcolou?rs?\b": _COLORS, r"\bshape\b": _SHAPES}
 _DIRECTIONS = {
     "left": "left",
     "right": "right(?! (?:next|behind|in front|by|there|here|now|above|below))",
@@ -17,7 +19,7 @@ _DIRECTIONS = {
     "backward": "backwards?|turn around|behind (?:you|me)|(?:go|walk|move|turn) back",
 }
 _FILLER = {"image", "video", "room", "object", "item", "person", "background"}
-_COPULA = r"\b(?:is|are|would be|appears? to be|seems? to be)\b"
+_COPULA = r"\b(?:is|are|would be|appears? to be|seems? to be|looks?|appears?|seems?)\b"
 _COUNT = re.compile(rf"(?<![-.])\b({NUMBER})\b(?! o'? ?clock|\.\d|-\w| (?:m|meters?|metres?|feet|degrees)\b)")
 _NONE = re.compile(r"\b(?:no(?! (?:more|fewer|less))(?= \w)|none|not (?:\w+ ){0,2}any)\b")
 _PHRASE_END = re.compile(
@@ -56,16 +58,32 @@ def number_in(question: str, sentences: list[str]) -> str | None:
 
 
 def attribute(question: str, sentences: list[str]) -> str | None:
-    kinds = {r"\bcolou?rs?\b": _COLORS, r"\bshape\b": _SHAPES}
-    pattern = next((pattern for asked, pattern in kinds.items() if re.search(asked, question)), None)
+    pattern = _attribute_asked(question)
     claim = asserted(sentences[0])
     if not re.search(r"\b(?:what|which)\b", question):
         return None
     if pattern is None:
         made = re.search(r"\bmade (?:out )?(?:of|from) (?:(\w+ and \w+)$|(.+))", claim)
         return made[1] or head_phrase(made[2]) if made and re.search(r"\bmade\b|material", question) else None
-    stated = re.search(rf"{_COPULA}[ ,]+(?:\w+ ){{0,2}}?({pattern})", claim)
-    return stated[1] if stated else _only([v for v in re.findall(rf"\b{pattern}", claim) if v not in question])
+    asked = {canonical(word) for word in re.findall(r"[a-z]+", question)} | {"color", "colour", "shape", "one"}
+    unnamed = not asked.isdisjoint({"thing", "object", "item", "furniture"})  # Then any subject may be the one meant.
+    found = []
+    for clause in re.split(rf";|,(?! (?:and |or )?{pattern})|\b(?:but|and(?= the ))\b", claim):
+        subject, *predicate = re.split(_COPULA, clause, maxsplit=1)
+        nouns = _following(subject.partition("the ")[2], 0) if predicate else []
+        if nouns and not unnamed and (asked | _FILLER).isdisjoint([*nouns, *kinds(nouns[-1])]):
+            continue
+        for value in re.finditer(rf"\b{pattern}", predicate[0] if predicate else clause):
+            described = _following(value.string, value.end())  # In "next to the red sofa", red is the sofa's.
+            its_own = not described or not asked.isdisjoint(described) or f"made of {value[0]}" in clause
+            if its_own and (predicate or value[0] not in question):
+                found.append(value[0])
+    return _only(found)
+
+
+def _attribute_asked(question: str) -> str | None:
+    """Return the pattern of the values that answer a question about a colour or a shape."""
+    return next((pattern for asked, pattern in _ATTRIBUTES.items() if re.search(asked, question)), None)
 
 
 def direction(question: str, sentences: list[str]) -> str | None:
@@ -89,7 +107,7 @@ def thing(question: str, sentences: list[str]) -> str | None:
     """The first noun phrase that the question did not supply."""
     sentence = re.sub(r"^(?:in|from|based on) the \w+, ", "", sentences[0])
     describes = re.match(r"the (?:image|video|picture|scene|frame)s? (?:shows?|depicts?|appears?)", sentence)
-    if describes or re.match(rf"how many|{AUXILIARY}\b", question):
+    if describes or re.match(rf"how many|{AUXILIARY}\b|wh(?:at|ich) (?:is the )?(?:colou?r|shape)", question):
         return None
     if re.match(r"(?:there is )?nothing\b(?!.* but )", sentence):
         return "nothing"
@@ -119,7 +137,7 @@ def _says_none(clause: str, noun: str) -> bool:
 
 def _following(text: str, place: int) -> list[str]:
     """The words of the noun phrase that starts at `place`."""
-    return [canonical(word) for word in head_phrase(text[place:].strip()).split()[:4]]
+    return [canonical(word) for word in head_phrase(" " + text[place:].strip()).split()[:4]]
 
 
 def _only(found: list[str]) -> str | None:
