@@ -53,8 +53,8 @@ def short_answer(question: str, text: str, options: Sequence[str] = ()) -> str:
 def choose(text: str, options: Sequence[str]) -> str:
     """Return the capital letter of the option that a reply is, by letter or by words; else the reply in lower case."""
     reply, letters = unwrapped(text), ascii_uppercase[: len(options)]
-    if letter := _find_option(reply, options):
-        return letter
+    if named := _find_option(reply, options):
+        return named
     if (labelled := _LETTER.fullmatch(reply)) and (letter := labelled[1].upper()) in letters:
         rest = labelled[2] or ""
         # The words after a letter must not contradict it, as in "A. No, it is B."
