@@ -28,6 +28,13 @@ def test_the_graph_of_an_agent_with_no_data_folder_is_confined_too(outside):
         SpatialAgent("route-r", model=FakeModel()).graph.invoke(outside)
 
 
+def test_confined_can_be_turned_off_for_the_graph_or_on_for_everything(data, outside):
+    trusting = SpatialAgent(model=FakeModel(), data=data, confined=False).with_policy("route-r")
+    assert trusting.graph.invoke(outside)["answer"] == "blue"
+    with pytest.raises(SpatioRouteError, match="There is no scene"):
+        SpatialAgent(model=FakeModel(), data=data, confined=True).invoke(outside)
+
+
 def change_in_place(state):
     state["asked"]["scene"] = "blue"
     return {"asked": state["asked"]}

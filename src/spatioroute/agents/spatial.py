@@ -38,7 +38,8 @@ class SpatialAgent:
 
     The default policy is `geometry`.
     `model` and `router` are names or LangChain chat models. `data` is a folder of scenes, and `objects`
-    a map file. With `confined`, a question reaches no path outside `data`, for a graph that is served.
+    a map file. By default `graph`, which a host may serve, opens no path outside `data`, while `invoke` and `batch`
+    open any. `confined=True` confines them all, and `confined=False` none.
     `options` are fields of `Policy` (frames, reflect, ...) or `Settings` (device, seed, ...).
     """
 
@@ -51,7 +52,7 @@ class SpatialAgent:
         data: str | Path | None = None,
         objects: str | Path | None = None,
         prompts: str | Path | Prompts | None = None,
-        confined: bool = False,
+        confined: bool | None = None,
         cache: Cache | None = None,
         **options: Any,
     ) -> None:
@@ -63,7 +64,8 @@ class SpatialAgent:
         except ValidationError as error:
             raise SpatioRouteError(explain(error)) from error
         self.models = Models(settings, cache or Cache(), chat_models)
-        self.rooms = SceneStore(self.models, data, objects, confined)
+        self.rooms = SceneStore(self.models, data, objects, bool(confined))
+        self._graph_confined = confined is not False
         self.policy = Policy.of(policy or "geometry", **changes)
         self._prompts = Prompts.load(prompts) if isinstance(prompts, str | Path) else prompts or Prompts()
 
@@ -75,7 +77,7 @@ class SpatialAgent:
     @cached_property
     def graph(self) -> Graph:
         """The compiled LangGraph. It takes `Question`'s fields, and gives `answer` and `record`."""
-        return build_graph(Nodes(self.policy, self.prompts, self.rooms, self.models))
+        return build_graph(Nodes(self.policy, self.prompts, self.rooms, self.models, self._graph_confined))
 
     def with_policy(self, policy: str | Policy, **changes: Any) -> Self:
         """An agent with another policy, which shares this one's models and rooms."""
