@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import av
-import imagecodecs
+import lzfse
 import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
@@ -73,8 +73,8 @@ def record3d_metadata():
 
 def record3d(folder):
     for n, metres, levels in shots(folder, "rgbd/{}.jpg"):
-        (folder / f"rgbd/{n}.depth").write_bytes(imagecodecs.lzfse_encode(metres.tobytes()))
-        (folder / f"rgbd/{n}.conf").write_bytes(imagecodecs.lzfse_encode(levels.tobytes()))
+        (folder / f"rgbd/{n}.depth").write_bytes(lzfse.compress(metres.tobytes()))
+        (folder / f"rgbd/{n}.conf").write_bytes(lzfse.compress(levels.tobytes()))
     (folder / "metadata").write_text(record3d_metadata())
 
 

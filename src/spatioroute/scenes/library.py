@@ -10,21 +10,29 @@ from pathlib import Path
 from spatioroute.cache import digest
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.outputs import RECORDS, is_ours
-from spatioroute.scenes.readers import READ, apps, holds_scene, scene_root, unwrapped
-from spatioroute.scenes.readers.apps import colmap
+from spatioroute.outputs import is_ours
+from spatioroute.scenes.readers import files_of, holds_scene, reached_from
 from spatioroute.scenes.readers.archives import ARCHIVES
-from spatioroute.scenes.readers.folders import NERFSTUDIO, VIDEOS
-from spatioroute.scenes.readers.scans import SUBFOLDERS, companions
+from spatioroute.scenes.readers.folders import VIDEOS
 
 CORRECTIONS = ".corrections.txt"  # After a scene's own name.
 DEMO = Path(__file__).with_name("demo")
-_SCAN_FOLDERS = {name for names in SUBFOLDERS.values() for name in names}
 _SAMPLES, _SAMPLE_BYTES = 4, 2048  # Read from each file for a fingerprint. A change to compressed data shifts the rest.
 
 
 class SceneNotFoundError(SpatioRouteError):
-    pass
+    """A name leads to no scene. The folder around `near` is searched for a similar one only if the error is shown."""
+
+    def __init__(self, message: str, near: Path | None = None) -> None:
+        super().__init__(message)
+        self._near = near
+
+    def __str__(self) -> str:
+        if self._near is None:
+            return super().__str__()
+        alike = get_close_matches(self._near.name, _neighbours(self._near), n=1, cutoff=0.7)
+        advice = f"Did you mean {alike[0]}?" if alike else "Give a path, `demo`, or an id under --data."
+        return f"{super().__str__()} {advice}"
 
 
 def find(name: str, data: Path | None) -> Path:
@@ -34,12 +42,11 @@ def find(name: str, data: Path | None) -> Path:
     places = [*(_places(data, name) if data else []), expanded(name)]
     if name.strip() and (found := _best_of(places)):
         return found
-    alike = get_close_matches(places[-1].name, _neighbours(places[-1]), n=1, cutoff=0.7)
-    advice = f"Did you mean {alike[0]}?" if alike else "Give a path, `demo`, or an id under --data."
-    if re.fullmatch(r"scene\d{4}_\d\d", name):
-        advice += " SQA3D's videos are in Zenodo record 7792397, and its full scans come from ScanNet, under its terms."
     looked = ", ".join(map(str, dict.fromkeys([*places[:3], places[-1]])))
-    raise SceneNotFoundError(f"Scene {name!r} was not found. Looked for: {looked}. {advice}")
+    message = f"Scene {name!r} was not found. Looked for: {looked}."
+    if re.fullmatch(r"scene\d{4}_\d\d", name):
+        message += " SQA3D's videos are in Zenodo record 7792397. Its full scans come from ScanNet, under its terms."
+    raise SceneNotFoundError(message, near=places[-1])
 
 
 def _neighbours(path: Path) -> list[str]:
@@ -54,7 +61,8 @@ def find_confined(name: str, data: Path | None) -> Path:
         return DEMO
     if data and name.strip() and ".." not in Path(name).parts and "://" not in name and "\0" not in name:
         path = _best_of(_places(data, name))
-        if path and all(_stays_in(data.resolve(), part, set()) for part in (path, *companions(path), *_beside(path))):
+        parts = [*reached_from(path), Path(f"{path}{CORRECTIONS}")] if path else []
+        if path and all(_stays_in(data.resolve(), part, set()) for part in parts):
             return path
     # One message for every case, so that it tells nothing of files outside.
     raise SceneNotFoundError(f"There is no scene {name[:100]!r} among those offered. list_scenes has their names.")
@@ -70,13 +78,13 @@ def names_in(data: Path) -> Iterator[str]:
 
 def stamp(path: Path) -> str:
     """Changes whenever one of the scene's files does."""
-    return digest(sorted((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, _files(path))))
+    return digest(sorted((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files_of(path))))
 
 
 def fingerprint(path: Path) -> str:
     """Of a scene's content, wherever it has been moved or copied."""
     samples = []
-    for file in sorted(_files(path)):
+    for file in sorted(files_of(path)):
         # A map that was saved in the scene's folder is no part of it.
         if file == path or not (file.parent == path and is_ours(file)):
             size = file.stat().st_size
@@ -102,12 +110,6 @@ def _best_of(places: list[Path]) -> Path | None:
     return next((place for place in existing if len(existing) > 1 and holds_scene(place)), next(iter(existing), None))
 
 
-def _beside(path: Path) -> list[Path]:
-    """What else is read with a scene: its corrections, and the pictures of an export that was named by a part."""
-    pictures = colmap.pictures_of(path) if path.is_dir() and any(path.glob("images.*")) else scene_root(path)
-    return [Path(f"{path}{CORRECTIONS}"), pictures]
-
-
 def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
     """Whether no link in or under `path` leads out of `root`."""
     target = Path(os.path.realpath(path))
@@ -118,24 +120,3 @@ def _stays_in(root: Path, path: Path, seen: set[Path]) -> bool:
         return False
     inner = [Path(e) for e in os.scandir(target) if e.is_symlink() or e.is_dir()] if target.is_dir() else []
     return all(_stays_in(root, entry, seen) for entry in inner)
-
-
-def _files(path: Path) -> Iterator[Path]:
-    """Those that a scene's reader may open."""
-    path = unwrapped(scene_root(path))
-    yield from (file for file in (path, *companions(path)) if file.is_file())
-    # Nerfstudio's file may name pictures in any folder.
-    named = (
-        [inner for inner in path.glob("[!.]*/") if not (inner / RECORDS).exists()]
-        if (path / NERFSTUDIO).exists()
-        else []
-    )
-    exported = (inner for name in apps.FOLDERS for inner in path.glob(name))
-    for folder in dict.fromkeys([path, *(path / name for name in _SCAN_FOLDERS), *exported, *named]):
-        for entry in os.scandir(folder) if folder.is_dir() else ():
-            if entry.is_file() and entry.name[0] != "." and _is_read(entry.name):
-                yield Path(entry)
-
-
-def _is_read(name: str) -> bool:
-    return name == "metadata" or "." + name.rpartition(".")[2].lower() in READ  # The first holds Record3D's poses.

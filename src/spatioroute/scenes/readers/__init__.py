@@ -1,10 +1,12 @@
 """Tells from a path what kind of scene it holds."""
 
+import contextlib
 import logging
+import os
 import struct
 import weakref
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -13,9 +15,11 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.scenes.cameras import Cameras
 from spatioroute.scenes.frames import Source, Stills
 from spatioroute.scenes.readers import apps, scans
+from spatioroute.scenes.readers.apps import colmap
 from spatioroute.scenes.readers.archives import ARCHIVES, unpack
 from spatioroute.scenes.readers.folders import IMAGES, NERFSTUDIO, SAVED_LIVE, VIDEOS, listing, photos_among
 from spatioroute.scenes.readers.posed import Capture
+from spatioroute.scenes.readers.scratch import remove_abandoned, scratch_folder
 from spatioroute.scenes.readers.sens import read_sens
 
 log = logging.getLogger(__name__)
@@ -24,11 +28,13 @@ log = logging.getLogger(__name__)
 READ = IMAGES | VIDEOS | {".txt", ".json", ".csv", ".pgm", ".npy", ".sens", ".safetensors"} | apps.SUFFIXES
 _MOST_WRAPPERS = 3
 _MOST_COVERS = 2  # So few pictures beside a video are its cover or stills from it, not the scene.
+Reader = Callable[[], tuple[Source, Cameras | None]]
 
 
 def read_path(path: Path) -> tuple[Source, Cameras | None]:
     if not path.exists():
         raise SpatioRouteError(f"{path} does not exist.")
+    remove_abandoned()
     root = scene_root(path)
     frames, cameras = _read_folder(root) if root.is_dir() else _read_file(root)
     if cameras and (lost := len(frames) - len(cameras.tracked)):
@@ -44,9 +50,11 @@ def scene_root(path: Path) -> Path:
 
 def _read_file(path: Path) -> tuple[Source, Cameras | None]:
     if path.suffix.lower() in ARCHIVES:
-        scratch = unpack(path, READ | {""})
-        frames, cameras = _read_folder(Path(scratch.name), path)
-        weakref.finalize(frames, scratch.cleanup)
+        with contextlib.ExitStack() as stack:
+            folder = stack.enter_context(scratch_folder())
+            unpack(path, READ | {""}, folder)
+            frames, cameras = _read_folder(folder, path)
+            weakref.finalize(frames, stack.pop_all().close)
         return frames, cameras
     if path.suffix.lower() == ".sens":
         return read_sens(path)
@@ -68,13 +76,41 @@ def _read_folder(folder: Path, shown: Path | None = None) -> tuple[Source, Camer
     )
 
 
-def unwrapped(folder: Path) -> Path:
-    """Unpacking an export often leaves it inside a folder that holds nothing else."""
-    for _ in range(_MOST_WRAPPERS):
-        if len(entries := list(islice(folder.glob("[!._]*"), 2))) != 1 or not entries[0].is_dir() or _reader_of(folder):
-            break
-        folder = entries[0]
-    return folder
+def unwrapped(folder: Path, most: int = _MOST_WRAPPERS) -> Path:
+    """Return the folder that holds the scene. An export often lies in a wrapper, perhaps beside a README or a cover."""
+    subfolders = list(islice(folder.glob("[!._]*/"), 2))
+    if len(subfolders) != 1 or not most or _scan_reader(folder):
+        return folder
+    inner = unwrapped(subfolders[0], most - 1)
+    images, videos = listing(folder, IMAGES), listing(folder, VIDEOS)
+    if videos or len(images) > _MOST_COVERS:
+        return folder
+    if _scan_reader(inner) or list(folder.glob("[!._]*")) == subfolders:
+        return inner
+    # A scan's mesh may lie beside a folder of label maps, which are no scene.
+    return inner if not images and (listing(inner, VIDEOS) or photos_among(listing(inner, IMAGES), [])) else folder
+
+
+def files_of(path: Path) -> Iterator[Path]:
+    """Yield the files that the reader of the scene at `path` may open."""
+    path = unwrapped(scene_root(path))
+    yield from (file for file in (path, *scans.companions(path)) if file.is_file())
+    scanned = (path / name for names in scans.SUBFOLDERS.values() for name in names)
+    for folder in dict.fromkeys([path, *scanned, *apps.folders_in(path)]):
+        for entry in os.scandir(folder) if folder.is_dir() else ():
+            if entry.is_file() and entry.name[0] != "." and _is_read(entry.name):
+                yield Path(entry)
+
+
+def _is_read(name: str) -> bool:
+    return name == "metadata" or "." + name.rpartition(".")[2].lower() in READ  # The first holds Record3D's poses.
+
+
+def reached_from(path: Path) -> list[Path]:
+    """Return `path`, and every file or folder outside it that its reader may open."""
+    root = scene_root(path)
+    pictures = [colmap.pictures_of(mark.parent) for mark in colmap.models_in(root)]
+    return [path, root, *scans.companions(path), *pictures]
 
 
 def holds_scene(path: Path) -> bool:
@@ -82,7 +118,14 @@ def holds_scene(path: Path) -> bool:
     return not path.is_dir() or (path / SAVED_LIVE).is_file() or _reader_of(unwrapped(path)) is not None
 
 
-def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | None:
+def _reader_of(folder: Path) -> Reader | None:
+    if reader := _scan_reader(folder):
+        return reader
+    images, videos = listing(folder, IMAGES), listing(folder, VIDEOS)
+    return partial(_read_pictures, folder, images, videos) if images or len(videos) == 1 else None
+
+
+def _scan_reader(folder: Path) -> Reader | None:
     if (folder / "rgb.txt").is_file():
         return partial(scans.read_tum, folder)
     if export := apps.reader_of(folder):
@@ -95,8 +138,7 @@ def _reader_of(folder: Path) -> Callable[[], tuple[Source, Cameras | None]] | No
         return partial(scans.read_posed_images, folder)
     if len(sensors := listing(folder, {".sens"})) == 1:
         return partial(_read_file, sensors[0])
-    images, videos = listing(folder, IMAGES), listing(folder, VIDEOS)
-    return partial(_read_pictures, folder, images, videos) if images or len(videos) == 1 else None
+    return None
 
 
 def _read_capture(read: Callable[[], Capture], folder: Path) -> tuple[Source, Cameras | None]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,7 @@ from spatioroute.geometry import Floats
 from spatioroute.geometry.poses import checked_poses
 from spatioroute.scenes.cameras import Cameras, Intrinsics, to_metres
 from spatioroute.scenes.frames import Source, Stills
+from spatioroute.scenes.readers.rectify import CameraModel, Rectified, rectify
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +41,21 @@ class Capture:
     up: Sequence[float] | None = None
     metric: bool = True
     load: Callable[[Path], ArrayLike] = pixels_in  # Of a depth or a confidence.
+    rolls: Floats | None = None  # (frames, 4, 4), from each frame's camera as it is read to the one that was posed.
+
+    @classmethod
+    def rectified(cls, frames: Stills, poses: ArrayLike, cameras: Sequence[CameraModel], **stated: Any) -> "Capture":
+        """Return the capture of pictures that each have their own camera, as one upright pinhole camera sees them.
+
+        Args:
+            frames: The picture files.
+            poses: Camera to world, for each picture as it is stored, before any EXIF turn.
+            cameras: The camera of each picture as it is stored.
+            stated: The capture's other fields.
+        """
+        cameras = [camera.oriented(path) for camera, path in zip(cameras, frames.files, strict=True)]
+        source, intrinsics = rectify(frames, dict(enumerate(cameras)))
+        return cls(source, poses, intrinsics, rolls=np.array([camera.roll for camera in cameras]), **stated)
 
     def cameras(self, name: str) -> Cameras:
         paths = [path if path and path.is_file() else None for path in self.depths] or [None] * len(self.frames)
@@ -60,13 +77,14 @@ class Capture:
             poses = checked_poses(self.poses) * ([1, -1, -1, 1] if self.opengl else 1)
         except SpatioRouteError as error:
             raise SpatioRouteError(f"{name}: {error}") from error
+        poses = poses if self.rolls is None else poses @ self.rolls
         return Cameras(poses, self.intrinsics, own or self.intrinsics, depth, self.metric, self.up)
 
     def _trusted(self, index: int, path: Path) -> Floats:
         metres = to_metres(self.load(path), self.per_metre)
         if self.confidences and self.confidences[index].is_file():
-            return np.where(np.asarray(self.load(self.confidences[index])).reshape(metres.shape) > 0, metres, 0)
-        return metres
+            metres = np.where(np.asarray(self.load(self.confidences[index])).reshape(metres.shape) > 0, metres, 0)
+        return self.frames.resample_depth(index, metres) if isinstance(self.frames, Rectified) else metres
 
 
 def stills(pictures: list[Path], folder: Path) -> Stills:

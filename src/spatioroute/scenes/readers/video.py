@@ -23,10 +23,16 @@ _OPEN_OPTIONS = {"protocol_whitelist": "none"}
 
 
 class Video:
-    """Frames are indexed by the packets that the file really holds, not by its header's count."""
+    """Frames are indexed by the packets that the file really holds, not by its header's count.
 
-    def __init__(self, path: Path) -> None:
+    Args:
+        path: The video file.
+        edited: Whether to leave out the frames that its edit list hides, as a player does.
+    """
+
+    def __init__(self, path: Path, edited: bool = True) -> None:
         self.path = path
+        self._options = _OPEN_OPTIONS if edited else _OPEN_OPTIONS | {"ignore_editlist": "1"}
         self.files = [path]
         with self._open() as (container, stream):
             packets = [(p.pts, p.dts, p.is_keyframe, p.is_discard) for p in _packets(container, stream)]
@@ -104,7 +110,7 @@ class Video:
         with contextlib.ExitStack() as stack:
             try:
                 file = stack.enter_context(self.path.open("rb"))
-                container = av.open(file, "r", container_options=_OPEN_OPTIONS, metadata_errors="ignore")
+                container = av.open(file, "r", container_options=self._options, metadata_errors="ignore")
             except (av.FFmpegError, OSError) as error:
                 raise SpatioRouteError(f"Cannot read {self.path} as a video: {error.strerror}.") from error
             stack.enter_context(container)

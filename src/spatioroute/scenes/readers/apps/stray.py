@@ -14,7 +14,8 @@ from spatioroute.scenes.readers.posed import Y_UP, Capture, numbers_in
 def read(mark: Path) -> Capture:
     from spatioroute.scenes.readers.video import Video  # PyAV is slow to import.
 
-    folder, video = mark.parent, Video(mark.with_name("rgb.mp4"))
+    # The app stamps its first frame -1, so the video's edit list hides it. It has a pose and depth like the rest.
+    folder, video = mark.parent, Video(mark.with_name("rgb.mp4"), edited=False)
     rows = list(csv.DictReader(read_text(mark).splitlines(), skipinitialspace=True))[: len(video)]
     numbers = np.full((len(video), 7), np.nan)
     numbers[: len(rows)] = [
