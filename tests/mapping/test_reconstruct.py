@@ -88,7 +88,11 @@ def test_alignment_recovers_the_kitchens_depth_from_rescaled_noisy_copies():
 def test_with_a_depth_model_the_scene_is_in_metres(tmp_path, monkeypatch):
     random, metres = np.random.default_rng(0), [depth / 1000 for depth in DEPTHS]
     placed = {n: sparse(metres[n], POSES[n], 0.2, random) for n in (0, 1, 3)}
-    monkeypatch.setattr(completing, "solve", lambda *_: Solved(Intrinsics.of(K, (320, 240)), [0, 1, 2, 3], placed))
+    monkeypatch.setattr(
+        completing,
+        "solve",
+        lambda *_: Solved(dict.fromkeys(placed, Intrinsics.of(K, (320, 240))), [0, 1, 2, 3], placed),
+    )
     source = Scene(IMAGES)
     save(source, completing.completed(source, lambda image: metres[IMAGES.index(image)]), tmp_path / "scan")
     scene = Scene(tmp_path / "scan")

@@ -1,13 +1,11 @@
 """A scene as it can be measured: itself, or its reconstruction, which is made once."""
 
-from pathlib import Path
-
-from spatioroute.cache import ARRAYS, Arrays, Cache, digest, from_array, to_array
+from spatioroute.cache import ARRAYS, Arrays, Cache, from_array, to_array
 from spatioroute.mapping.reconstruction.result import Reconstruction
 from spatioroute.mapping.reconstruction.sfm import LEAST_FRAMES, ReconstructionError, has_colmap
 from spatioroute.scenes.scene import Scene
 
-_METHOD = digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_METHOD = 2  # In the cache key. Raise it when a change gives other poses or depth.
 
 
 def may_be_measured(scene: Scene) -> bool:
@@ -24,7 +22,9 @@ def measurable(scene: Scene, cache: Cache) -> Scene:
         if "failure" in (arrays := _reconstruction(scene, cache)):
             return str(from_array(arrays["failure"]))
         result = Reconstruction.of_arrays(arrays)
-        return scene.with_cameras(result.cameras(len(scene)), [*scene.notes, *result.notes])
+        posed = scene.with_cameras(result.cameras(len(scene)), [*scene.notes, *result.notes])
+        posed.frames = result.frames(scene.frames)
+        return posed
 
     if isinstance(found := cache.get(("measurable", scene.version), build), str):
         raise ReconstructionError(found)

@@ -11,7 +11,7 @@ from scipy import ndimage
 from spatioroute.errors import SetupError, SpatioRouteError
 from spatioroute.geometry import Floats
 from spatioroute.mapping.reconstruction import stereo
-from spatioroute.mapping.reconstruction.result import Reconstruction
+from spatioroute.mapping.reconstruction.result import Reconstruction, at_one_zoom
 from spatioroute.mapping.reconstruction.sfm import (
     LEAST_SHARE,
     SIDE,
@@ -24,6 +24,8 @@ from spatioroute.mapping.reconstruction.sfm import (
 from spatioroute.progress import Progress
 from spatioroute.scenes.cameras import Cameras, distinct_views
 from spatioroute.scenes.check.gravity import estimate_up, normals_of, turned
+from spatioroute.scenes.frames import Source
+from spatioroute.scenes.readers.rectify import Rectified, seen_in
 from spatioroute.scenes.scene import Scene
 
 DepthModel = Callable[[Image.Image], Floats]
@@ -47,7 +49,7 @@ def completed(scene: Scene, depth_model: DepthModel | None = None, count: int | 
         result = _from_pictures(scene, solve(scene, count), depth_model)
     else:
         raise SetupError("A video is measured with pycolmap, which has no build for this machine.")
-    result = _borne_out(result, len(scene))
+    result = _borne_out(result, result.frames(scene.frames))
     return result if given and given.metric else _standing(result)
 
 
@@ -58,36 +60,53 @@ def _from_poses(scene: Scene, given: Cameras) -> Reconstruction:
     apart = _APART
     while len(chosen := distinct_views(replace(given, poses=poses), apart)) > _MOST_FRAMES:
         apart *= 1.3
-    depths = stereo.sweep(scene.read(chosen, stereo.SIDE), poses, lens, _TYPICAL_DEPTH)
+    depths = stereo.sweep(_greys(scene.frames, chosen, stereo.SIDE), poses, lens, _TYPICAL_DEPTH)
     return Reconstruction(chosen, {index: poses[index] for index in depths}, lens, depths, given.metric)
 
 
 def _typical_depth(scene: Scene, cameras: Cameras) -> float:
     """In the poses' own unit. Of several guesses, the one at which a few frames confirm each other best."""
     spread = float(np.linalg.norm(cameras.poses[cameras.tracked, :3, 3].std(axis=0))) + 1e-9
-    images, best = scene.read(cameras.spread(40), stereo.SIDE // 3), np.array([spread])
+    images, best = _greys(scene.frames, cameras.spread(40), stereo.SIDE // 3), np.array([spread])
     for factor in (0.7, 2, 6):
         depths = np.array(list(stereo.sweep(images, cameras.poses, cameras.color_intrinsics, spread * factor).values()))
         best = max(best, depths[depths > 0], key=len)
     return float(np.median(best))
 
 
+def _greys(frames: Source, indices: list[int], side: int) -> dict[int, Image.Image]:
+    """Return the frames in mode F, with -1 where a frame's own camera saw nothing."""
+    greys = {index: np.asarray(image.convert("F")) for index, image in frames.read(indices, side).items()}
+    return {i: Image.fromarray(np.where(seen_in(frames, i, grey.shape), grey, -1)) for i, grey in greys.items()}
+
+
+def _coverage(frames: Source, depths: Mapping[int, Floats]) -> dict[int, float]:
+    """Return the share of each depth map that its frame's own camera saw."""
+    return {index: float(seen_in(frames, index, depth.shape).mean()) for index, depth in depths.items()}
+
+
 def _from_pictures(scene: Scene, solved: Solved, depth_model: DepthModel | None) -> Reconstruction:
     poses = np.full((len(scene), 4, 4), np.nan)
     poses[list(solved.placed)] = [frame.pose for frame in solved.placed.values()]
+    frames, lens = at_one_zoom(scene.frames, solved.intrinsics)
+    zoomed = frames if isinstance(frames, Rectified) else None
     if depth_model:
         progress, predicted = Progress("Estimating depth", len(solved.placed)), {}
         for index in solved.placed:
             predicted[index] = depth_model(scene.read([index], SIDE)[index])[::2, ::2]
             progress.advance()
         scale, depths = align(solved.placed, predicted)
+        depths = {index: zoomed.resample_depth(index, depth) for index, depth in depths.items()} if zoomed else depths
         poses = _scaled(poses, scale)
     else:
         poses = _scaled(poses, _TYPICAL_DEPTH / solved.typical_depth)
-        depths = stereo.sweep(scene.read(list(solved.placed), stereo.SIDE), poses, solved.lens, _TYPICAL_DEPTH)
-        depths = {index: depths[index] for index in stereo.largest_whole(depths, poses, solved.lens, _TYPICAL_DEPTH)}
+        depths = stereo.sweep(_greys(frames, list(solved.placed), stereo.SIDE), poses, lens, _TYPICAL_DEPTH)
+        whole = stereo.largest_whole(depths, poses, lens, _TYPICAL_DEPTH, _coverage(frames, depths))
+        depths = {index: depths[index] for index in whole}
     placed = {index: poses[index] for index in depths}
-    return Reconstruction(solved.tried, placed, solved.lens, depths, bool(depth_model), swept=not depth_model)
+    return Reconstruction(
+        solved.tried, placed, lens, depths, bool(depth_model), swept=not depth_model, zooms=solved.intrinsics
+    )
 
 
 def align(placed: Mapping[int, Placed], predicted: Mapping[int, Floats]) -> tuple[float, dict[int, Floats]]:
@@ -110,9 +129,10 @@ def _ratio(frame: Placed, depth: Floats) -> float | None:
     return float(np.median(sampled[usable] / frame.depths[usable])) if usable.sum() >= 5 else None
 
 
-def _borne_out(result: Reconstruction, total: int) -> Reconstruction:
+def _borne_out(result: Reconstruction, frames: Source) -> Reconstruction:
     """Without the stretches whose poses the pictures do not confirm, and with a note of all that was lost."""
-    shares = np.array([np.mean(result.depths[index] > 0) for index in result.poses])
+    total, coverage = len(frames), _coverage(frames, result.depths)
+    shares = np.array([np.mean(result.depths[index] > 0) / coverage[index] for index in result.poses])
     if np.median(shares) < _CONFIRMED_OVERALL or len(shares) < LEAST_SHARE * len(result.tried):
         raise ReconstructionError("The frames agree on too little of the room to measure it.")
     sound = ndimage.median_filter(shares, _NEARBY) >= _CONFIRMED
@@ -122,6 +142,7 @@ def _borne_out(result: Reconstruction, total: int) -> Reconstruction:
         f"{run[0] / total:.0%} to {(run[-1] + 1) / total:.0%}" for run in runs if run[-1] - run[0] > _LEAST_LOST * total
     ]
     note = f"The frames from {' and '.join(lost)} of the way through could not be placed, and are not on the map."
+    note += " A zoom, a fast turn or a bare wall can cause that."
     return replace(
         result, poses=poses, depths={index: result.depths[index] for index in poses}, notes=(note,) * bool(lost)
     )

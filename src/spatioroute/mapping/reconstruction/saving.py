@@ -1,6 +1,5 @@
 """Keeps a reconstruction as a folder, in ScanNet's layout."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,16 @@ from spatioroute.files import json_bytes
 from spatioroute.geometry import Floats
 from spatioroute.mapping.reconstruction.result import Reconstruction
 from spatioroute.scenes.readers.scans import RECONSTRUCTION_FILE, RECONSTRUCTION_FORMAT
+from spatioroute.scenes.readers.scratch import remove_abandoned, scratch_folder
 from spatioroute.scenes.scene import Scene
 
 _SIDE = 960
 _READ_TOGETHER = 60
+_FOLDERS = ("intrinsic", "pose", "depth", "color")  # It is not read as a scene until the last is in place.
 
 
 def require_unused(out: Path) -> None:
+    remove_abandoned(out)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise SpatioRouteError(f"{out} is not empty. Choose another --out, or delete it.")
 
@@ -26,13 +28,13 @@ def require_unused(out: Path) -> None:
 def save(scene: Scene, result: Reconstruction, out: Path) -> dict[str, Any]:
     """Writes `out` whole or not at all, and returns its record. Frames that were not placed get a lost pose."""
     require_unused(out := out.resolve())
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".reconstruct-") as work:
-        folder, frames = Path(work, "scene"), list[int]()
-        for kind in ("color", "depth", "pose", "intrinsic"):
-            (folder / kind).mkdir(parents=True)
+    out.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(out) as folder:
+        source, frames = result.frames(scene.frames), list[int]()
+        for kind in _FOLDERS:
+            (folder / kind).mkdir()
         for start in range(0, len(result.tried), _READ_TOGETHER):
-            for index, image in scene.read(result.tried[start : start + _READ_TOGETHER], _SIDE).items():
+            for index, image in source.read(result.tried[start : start + _READ_TOGETHER], _SIDE).items():
                 _save_frame(folder, f"{len(frames):06}", image, result.poses.get(index), result.depths.get(index))
                 frames.append(index)
         for kind, size in (("color", image.size), ("depth", next(iter(result.depths.values())).shape[::-1])):
@@ -48,7 +50,9 @@ def save(scene: Scene, result: Reconstruction, out: Path) -> dict[str, Any]:
             "notes": result.notes,
         }
         (folder / RECONSTRUCTION_FILE).write_bytes(json_bytes(record))
-        folder.replace(out)
+        # `out` itself stays: Windows cannot rename onto a folder, and it may be a mount or the working folder.
+        for name in (RECONSTRUCTION_FILE, *_FOLDERS):
+            (folder / name).rename(out / name)
     return record
 
 

@@ -1,8 +1,8 @@
 """Camera poses and sparse points from images alone, by pycolmap."""
 
+import re
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +15,7 @@ from spatioroute.geometry import Floats
 from spatioroute.progress import Progress
 from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.frames import FramesLostError
+from spatioroute.scenes.readers.scratch import scratch_folder
 from spatioroute.scenes.scene import Scene
 from spatioroute.threads import check_cancelled
 
@@ -25,7 +26,8 @@ _MOTION = 0.2  # How far two chosen frames should differ, in standard deviations
 _READ_TOGETHER = 60
 LEAST_SHARE = 0.25  # Of the frames, that must be placed.
 _LEAST_PARALLAX = 0.15  # The path's extent, over the scene's depth.
-_PARTS = ("pose", "pixels", "depths")
+_PARTS = ("pose", "pixels", "depths", "intrinsics")
+_PROGRESS = re.compile(r"progress: ([\w ]+),(\d+),(\d+)$")
 ADVICE = (
     "Walk slowly through the room, and do not turn on the spot. Keep furniture in view, not bare walls; "
     "use good light; do not zoom; and let each view overlap the last."
@@ -48,7 +50,7 @@ class Placed:
 
 @dataclass(frozen=True)
 class Solved:
-    lens: Intrinsics
+    intrinsics: dict[int, Intrinsics]  # By frame. They differ if the video zooms.
     tried: list[int]
     placed: dict[int, Placed]
 
@@ -63,25 +65,24 @@ def has_colmap() -> bool:
 
 def solve(scene: Scene, count: int | None = None) -> Solved:
     """Places `count` frames, or as many as the camera's motion calls for."""
-    with tempfile.TemporaryDirectory(prefix="spatioroute-") as folder:
+    with scratch_folder() as folder:
         try:
-            chosen, size = _write_frames(scene, Path(folder), count)
+            chosen, size = _write_frames(scene, folder, count)
         except FramesLostError:
-            chosen, size = _write_frames(scene, Path(folder), count)
+            chosen, size = _write_frames(scene, folder, count)
         if len(chosen) < LEAST_FRAMES:
             raise ReconstructionError("There are too few frames that differ, so the camera's path cannot be found.")
-        _run(Path(folder))
-        with np.load(Path(folder, "solved.npz")) as solved:
-            matrix = solved["intrinsics"]
+        _run(folder)
+        with np.load(folder / "solved.npz") as solved:
             rows = {int(Path(name).stem): [solved[f"{name}/{part}"] for part in _PARTS] for name in solved["names"]}
     placed = {
         i: Placed(pose, pixels / size, depths)
-        for i, (pose, pixels, depths) in sorted(rows.items())
+        for i, (pose, pixels, depths, _) in sorted(rows.items())
         if len(depths) >= 10
     }
     if len(placed) < max(LEAST_FRAMES, LEAST_SHARE * len(chosen)):
         raise ReconstructionError(f"Only {len(placed)} of {len(chosen)} frames could be placed.")
-    result = Solved(Intrinsics.of(matrix, size), sorted({*chosen, *placed}), placed)
+    result = Solved({i: Intrinsics.of(rows[i][-1], size) for i in placed}, sorted({*chosen, *placed}), placed)
     extent = np.linalg.norm(np.ptp([frame.pose[:3, 3] for frame in placed.values()], axis=0))
     if extent < _LEAST_PARALLAX * result.typical_depth:
         raise ReconstructionError("The camera hardly moved, so its poses cannot be found.")
@@ -130,13 +131,16 @@ def _run(work: Path) -> None:
     )
     with (
         (work / "errors").open("wb") as errors,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as run,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, errors="replace"
+        ) as run,
     ):
         try:
             for line in run.stdout or ():
                 check_cancelled()
-                doing, total, count = line.split(",")
-                stages.setdefault(doing + total, Progress(doing, int(total))).advance(int(count))
+                if report := _PROGRESS.search(line):  # The solvers print their warnings here too.
+                    doing, total, count = report.groups()
+                    stages.setdefault(doing + total, Progress(doing, int(total))).advance(int(count))
             run.wait()
         finally:
             run.kill()

@@ -35,7 +35,10 @@ _LINKED = 0.1  # The share of its pixels on which a frame agrees with another, t
 
 
 def sweep(images: Mapping[int, Image.Image], poses: Floats, lens: Intrinsics, typical: float) -> dict[int, Floats]:
-    """By frame, with 0 where it is not known. `typical` is the scene's median depth, in the poses' unit."""
+    """By frame, with 0 where it is not known. `typical` is the scene's median depth, in the poses' unit.
+
+    An image of mode F is negative where its camera saw nothing.
+    """
     greys = {index: image.convert("F") for index, image in images.items()}
     indices, depths = list(greys), dict[int, Floats]()
     ranked = {index: [indices[n] for n in _partners(poses[index], poses[indices], lens, typical)] for index in indices}
@@ -97,7 +100,8 @@ def _depth(grey: Image.Image, others: list[tuple[Image.Image, Floats]], lens: In
     )
     planes = best + (before - after) / (2 * (before + after - 2 * at) + 1e-6)  # The lowest point of their parabola.
     inverse = ndimage.median_filter(np.interp(planes, np.arange(_PLANES), inverses), 3)
-    return np.asarray(np.where((best > 0) & (best < _PLANES - 1), 1 / inverse, 0), np.float32)
+    seen = ndimage.minimum_filter(np.asarray(grey), _WINDOW) >= 0
+    return np.asarray(np.where((best > 0) & (best < _PLANES - 1) & seen, 1 / inverse, 0), np.float32)
 
 
 def _warped(image: Image.Image, warp: Floats) -> Floats:
@@ -131,17 +135,20 @@ def _semi_global(cost: Floats) -> Floats:
     return total
 
 
-def largest_whole(depths: Mapping[int, Floats], poses: Floats, lens: Intrinsics, typical: float) -> list[int]:
+def largest_whole(
+    depths: Mapping[int, Floats], poses: Floats, lens: Intrinsics, typical: float, coverage: Mapping[int, float]
+) -> list[int]:
     """The most frames that are joined by seeing the same surfaces at the same depth.
 
     Two stretches that only a turn on the spot joins may each be right, and yet be at different scales.
+    `coverage` is the share of each depth map that its frame's own camera saw.
     """
     indices = list(depths)
     links = np.zeros((len(indices), len(indices)), bool)
     for number, index in enumerate(indices):
         for other in _partners(poses[index], poses[indices], lens, typical)[:_CHECKED]:
             agrees = np.abs(_ratios(depths, poses, lens, index, indices[other], step=4) - 1) < _AGREE
-            links[number, other] = agrees.mean() > _LINKED
+            links[number, other] = agrees.mean() > _LINKED * min(coverage[index], coverage[indices[other]])
     pieces = connected_components(links, directed=False)[1]
     return [index for index, piece in zip(indices, pieces, strict=True) if piece == np.bincount(pieces).argmax()]
 
