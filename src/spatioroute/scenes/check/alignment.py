@@ -11,11 +11,10 @@ from spatioroute.scenes.cameras import Cameras, Intrinsics
 from spatioroute.scenes.check.pairs import Agreement
 
 _COLUMNS = 48  # Points are sampled on a grid about this wide.
-_RANGE = 6.0  # Metres. Farther readings are too rough to align.
 _COMPARED = 3000  # The most points of a set that are compared or aligned.
 _RADII = (1.0, 1.0, 0.7, 0.7, 0.5, 0.5, 0.3, 0.3, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 0.05, 0.05)  # Metres, for each step.
 _NORMAL_WEIGHT = 0.5  # Metres that a unit of difference between normals counts for, when points are matched.
-_MIN_OVERLAP = 0.15  # The share of points that must agree after an alignment.
+MIN_OVERLAP = 0.15  # The share of points that must agree after an alignment.
 _MAX_CONFLICT = 0.06  # The `Agreement.conflict` that may remain after it.
 _MIN_CONSTRAINT = 0.004  # The share of matched normals that must face the least constrained direction.
 
@@ -39,7 +38,7 @@ class DepthFrame:
     def surface(self) -> Floats:
         """(n, 6): world points on smooth surfaces, each with its unit normal, which faces the camera."""
         grid = self.intrinsics.lift(self.depth, max(1, self.depth.shape[1] // _COLUMNS)).astype(float)
-        grid[(grid[..., 2] <= 0) | (grid[..., 2] > _RANGE)] = np.nan
+        grid[grid[..., 2] <= 0] = np.nan
         points, above, below = grid[1:-1, 1:-1], grid[:-2, 1:-1], grid[2:, 1:-1]
         left, right = grid[1:-1, :-2], grid[1:-1, 2:]
         bend = np.maximum(np.abs(above + below - 2 * points), np.abs(left + right - 2 * points))[..., 2]
@@ -69,7 +68,7 @@ def transformed(surface: Floats, motion: Floats) -> Floats:
 def surface_of(frames: Sequence[DepthFrame], most: int) -> Floats:
     """Return (n, 6) world points and normals: at most `most`, taken evenly from all the frames."""
     surface = np.concatenate([frame.surface for frame in frames])
-    return surface[np.linspace(0, len(surface) - 1, min(most, len(surface))).astype(int)]
+    return np.asarray(surface[np.linspace(0, len(surface) - 1, min(most, len(surface))).astype(int)])
 
 
 def compare(first: Sequence[DepthFrame], second: Sequence[DepthFrame]) -> Agreement:
@@ -115,7 +114,7 @@ def find_alignment(
         else:
             agreement = compare(fixed, [frame.moved(motion) for frame in moving])
             constraint = np.linalg.eigvalsh(matched[:, 3:].T @ moved[found, 3:] / len(matched))[0]
-            if agreement.agree > _MIN_OVERLAP and agreement.conflict < _MAX_CONFLICT and constraint > _MIN_CONSTRAINT:
+            if agreement.agree > MIN_OVERLAP and agreement.conflict < _MAX_CONFLICT and constraint > _MIN_CONSTRAINT:
                 verified.append((agreement.score, motion))
     return max(verified, key=lambda pair: pair[0])[1] if verified else None
 

@@ -67,12 +67,12 @@ class _Reading:
         return given.centred() if self.centred else given
 
 
-def as_they_agree(cameras: Cameras, frames: Source) -> tuple[Reread, list[str]]:
-    """What brings the cameras into our conventions, and what had to be read differently."""
+def as_they_agree(cameras: Cameras, frames: Source) -> tuple[Reread, list[str], Pairs]:
+    """Return what brings the cameras into our conventions, what had to be read differently, and the pairs so read."""
     if not (pairs := Pairs(cameras)):
         if cameras.has_depth:
             _require_inside(cameras.depth_intrinsics, cameras.color_intrinsics)
-        return (lambda given: given), []
+        return (lambda given: given), [], pairs
     reading = _Judge(cameras, pairs).best()
     if reading.axes == _LEFT_HANDED:
         raise SpatioRouteError(
@@ -89,7 +89,7 @@ def as_they_agree(cameras: Cameras, frames: Source) -> tuple[Reread, list[str]]:
     def reread(given: Cameras) -> Cameras:
         return replace(_reread(given, reading) if reading.changes else given, color_intrinsics=lens)
 
-    return reread, reading.changes + resized
+    return reread, reading.changes + resized, pairs
 
 
 class _Judge:

@@ -17,6 +17,7 @@ _GRID = (192, 256)  # Depth and grey are compared at this many rows and columns,
 _STRIDE = 12  # from every so many of them.
 _SLIGHT_OVERLAP = 0.05
 _TOLERANCE = 0.035  # Of the depth. One in metres would favour whichever unit made the room smallest.
+_CLOSE = 0.01  # The tolerance for fitting a lens, whose errors are small.
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Pairs:
         self._pixels = np.column_stack([columns / _GRID[1], rows / _GRID[0]])
         self._depths = np.array([depths[index][rows, columns] for index in self.first]).reshape(-1, len(rows))
         self._seen = np.array([depths[index] for index in self.second])
+        self._pictures: dict[int, dict[int, Floats]] = {}  # In grey, by the id of their source and their index.
 
     @property
     def typical_depth(self) -> float:
@@ -71,13 +73,18 @@ class Pairs:
         closeness = np.exp(-(np.nan_to_num(error, nan=10) ** 2))
         return Agreement(*(float(points.sum() / total) for points in (closeness, error < -2, np.isfinite(error))))
 
-    def likeness(self, cameras: Cameras, frames: Source, lenses: list[Intrinsics]) -> list[float]:
-        """For each colour lens, how alike the same points look in both frames, as a correlation."""
+    def likeness(self, cameras: Cameras, frames: Source, lenses: list[Intrinsics], delay: int = 0) -> list[float]:
+        """Return, for each colour lens, the correlation of the same points' brightness in both frames of the pairs.
+
+        It is 0 for blank pictures. With a `delay`, each depth frame is given the picture that many frames later.
+        """
         before, after, error = self._compare(self.motions(cameras.poses), cameras.depth_intrinsics, 1, False)
-        images = frames.read(sorted(set(self.first)), _GRID[1])
-        grey = {i: _resampled(np.asarray(images[i].convert("L"), np.float32) + 1) for i in images}
+        grey = self._pictures.setdefault(id(frames), {})
+        unread = sorted(i for i in {i + delay for i in self.first} - grey.keys() if 0 <= i < len(frames))
+        for index, image in frames.read(unread, _GRID[1]).items() if unread else ():
+            grey[index] = _resampled(np.asarray(image.convert("L"), np.float32))  # Black counts as unseen.
         blank = np.zeros(_GRID, np.float32)
-        first, second = (np.array([grey.get(i, blank) for i in side]) for side in (self.first, self.second))
+        first, second = (np.array([grey.get(i + delay, blank) for i in side]) for side in (self.first, self.second))
         found = []
         for intrinsics in lenses:
             a, b = _at(first, intrinsics.project(before)), _at(second, intrinsics.project(after))
@@ -86,6 +93,23 @@ class Pairs:
             a, b = (both * (v - ((v * both).sum(1) / np.maximum(both.sum(1), 1))[:, None]) for v in (a, b))
             found.append(float((a * b).sum() / max(np.sqrt((a**2).sum() * (b**2).sum()), 1)))
         return found
+
+    def fit_with_distortion(self, cameras: Cameras, distortion: float) -> float:
+        """Return the share of overlapping points whose depths agree closely under a radial distortion.
+
+        A pixel at radius r, in focal lengths, is taken to look along the ray at r * (1 + distortion * r**2).
+        """
+        lens, motions = cameras.depth_intrinsics, self.motions(cameras.poses)
+        bent = (self._pixels - lens.centre) / lens.focal
+        rays = np.column_stack([bent * (1 + distortion * (bent**2).sum(axis=1, keepdims=True)), np.ones(len(bent))])
+        after = rays * self._depths[..., None] @ motions[:, :3, :3].transpose(0, 2, 1) + motions[:, None, :3, 3]
+        straight = after[..., :2] / np.maximum(after[..., 2:], 1e-3)
+        radii = np.linspace(0, np.linalg.norm(bent, axis=1).max(), 32)
+        gains = 1 + distortion * radii**2
+        gain = np.interp(np.linalg.norm(straight, axis=2, keepdims=True), radii * gains, gains)
+        seen = _at(self._seen, straight / gain * lens.focal + lens.centre)
+        landed = (seen > 0) & (self._depths > 0) & (after[..., 2] > 0)
+        return float(np.exp(-(((after[landed, 2] / seen[landed] - 1) / _CLOSE) ** 2)).sum() / max(landed.sum(), 1))
 
     def _compare(
         self, motions: Floats, intrinsics: Intrinsics, scale: float, along_ray: bool
