@@ -1,6 +1,6 @@
 """Writes the usual sizes, heights and neighbours of things, from the annotated boxes of SQA3D's training rooms.
 
-python training/priors.py MAPS, where MAPS holds annotated_train.json.
+python training/priors.py MAPS, where MAPS holds annotated_train.json. Only fitted statistics are stored, and no box.
 """
 
 import sys
@@ -8,6 +8,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from scipy.special import softmax
+from scipy.stats import multivariate_normal
 
 from spatioroute.fitted import save_weights
 from spatioroute.mapping import priors
@@ -16,6 +18,34 @@ from spatioroute.mapping.supplied import read_maps
 
 LEAST = 4  # Boxes of a name.
 SMOOTHING = 20  # Imagined boxes of each name, with average neighbours.
+COMPONENTS, BOXES_EACH = 4, 12  # A mixture has at most this many Gaussians, and at most one for so many boxes.
+LEAST_SPREAD = 0.02  # Of a Gaussian, in every direction.
+
+
+def fit_mixture(rows):
+    """Return the shares (components,), means (components, 4) and Cholesky factors (components, 4, 4), by EM."""
+    count, random, fits = np.clip(len(rows) // BOXES_EACH, 1, COMPONENTS), np.random.default_rng(0), []
+    while not fits:
+        for _ in range(5):
+            belongs = softmax(-10 * ((rows[:, None] - random.choice(rows, count, replace=False)) ** 2).sum(2), axis=1)
+            for _ in range(40):
+                means = [np.average(rows, 0, own + 1e-12) for own in belongs.T]
+                spreads = [
+                    np.cov(rows.T, aweights=own + 1e-12, bias=True) + LEAST_SPREAD**2 * np.eye(4) for own in belongs.T
+                ]
+                logs = np.transpose(
+                    [multivariate_normal.logpdf(rows, *own) for own in zip(means, spreads, strict=True)]
+                )
+                belongs = softmax(logs := logs + np.log(belongs.mean(axis=0) + 1e-12), axis=1)
+            if (
+                belongs.sum(axis=0).min() >= LEAST
+            ):  # A Gaussian of fewer boxes would be little more than a copy of them.
+                fits.append((logs.max(axis=1).sum(), belongs.mean(axis=0), means, np.linalg.cholesky(spreads)))
+        count -= 1
+    _, shares, means, factors = max(fits, key=lambda fit: fit[0])
+    return [
+        np.concatenate([own, np.zeros((COMPONENTS - len(own), *np.shape(own)[1:]))]) for own in (shares, means, factors)
+    ]
 
 
 def neighbours(rooms, names):
@@ -36,9 +66,11 @@ def main(maps):
         for name, low, high in zip(room.names, room.low, room.high, strict=True):
             found[name].append(priors.measures(high - low, low[2] - room.floor))
     names = sorted(name for name, rows in found.items() if len(rows) >= LEAST and name not in STRUCTURE)
-    random = np.random.default_rng(0)
+    shares, means, factors = zip(*(fit_mixture(np.array(found[name])) for name in names), strict=True)
     arrays = {
-        "samples": np.array([np.resize(random.permutation(found[name]), (priors.SAMPLES, 4)) for name in names]),
+        "shares": np.array(shares),
+        "means": np.array(means),
+        "factors": np.array(factors),
         "counts": np.array([len(found[name]) for name in names]),
         "neighbours": neighbours(rooms, names),
     }

@@ -1,9 +1,10 @@
 """What real rooms say of each name: its usual size, its height above the floor, and what stands near it.
 
-training/priors.py takes them from the training rooms.
+training/priors.py fits a small mixture of Gaussians to each name's measures. Typical examples are drawn from it here.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from spatioroute.mapping.names import kinds
 
 WEIGHTS = Path(__file__).with_suffix(".safetensors")
 NEAR = 1.5  # Metres between neighbours.
-SAMPLES = 48  # Of each name.
+_SAMPLES = 48  # Drawn for each name.
 _PADDING = 0.1  # Metres added to each side, so that a centimetre more does not make a flat thing twice as deep.
 # How far each measure may be from a sample's. A scan often shows less of a thing than there is, and seldom more.
 _IF_LESS, _IF_MORE = np.array([0.35, 0.5, 0.4, 0.25]), np.array([0.22, 0.3, 0.22, 0.3])
@@ -31,13 +32,27 @@ def measures(sides: Floats, rise: float) -> Floats:
     return np.append(np.log(np.array([max(sides[:2]), min(sides[:2]), sides[2]]) + _PADDING), max(rise, 0))
 
 
+@cache
+def _draw_samples() -> Floats:
+    """Return (names, samples, 4) measures drawn from each name's mixture. They are the same in every process."""
+    weights, pairs = load_weights(WEIGHTS), _SAMPLES // 2
+    # Noise of exactly unit covariance, used in opposite pairs, keeps so few samples near the mixture's own moments.
+    noise = np.random.RandomState(0).standard_normal((pairs, 4))
+    noise = noise @ np.linalg.inv(np.linalg.cholesky(noise.T @ noise / pairs)).T
+    components = (weights["shares"].cumsum(axis=1)[..., None] < (np.arange(pairs) + 0.5) / pairs).sum(axis=1)
+    chosen = np.arange(len(components))[:, None], components
+    means, offsets = weights["means"][chosen], (weights["factors"][chosen] @ noise[..., None])[..., 0]
+    samples = np.concatenate([means + offsets, means - offsets], axis=1)
+    return np.asarray(np.maximum(samples, measures(np.zeros(3), 0)), np.float32)
+
+
 class Priors:
     def __init__(self, names: Sequence[str]) -> None:
         weights = load_weights(WEIGHTS)
         rows = np.array(
             [next((weights.index[k] for k in (name, *kinds(name)) if k in weights.index), -1) for name in names], int
         )
-        self.known, self._samples = rows >= 0, weights["samples"][rows]
+        self.known, self._samples = rows >= 0, _draw_samples()[rows]
         self.counts = np.where(self.known, np.maximum(weights["counts"][rows], _RARE), _RARE)
         # (names, names): the log of how many times likelier than by chance the second is, near the first.
         self.neighbours = weights["neighbours"][np.ix_(rows, rows)] * np.outer(self.known, self.known)
