@@ -46,6 +46,8 @@ class Describer:
         tracks = [
             t for t in tracker.tracks.values() if t.support >= self.config.accept_support and len(t.rows) >= least
         ]
+        if (floor := tracker.evidence.floor) is not None:  # A glossy floor shows things upside down beneath it.
+            tracks = [track for track in tracks if track.box.high[2] > floor - _FOOT]
         tracks.sort(key=lambda track: -track.strength)
         for track, label in zip(tracks, self._labels(tracks), strict=True):
             if track not in self._shapes:
@@ -55,7 +57,14 @@ class Describer:
                 )
             points, box = self._shapes[track]
             self._keep(_Shape(track, points, self._grounded(box, label), label), kept)
-        return {shape.track.serial: self._object(shape) for shape in kept if not self._is_built_in(shape, kept)}
+        kept = [shape for shape in kept if not self._is_built_in(shape, kept)]
+        return {shape.track.serial: self._object(shape) for shape in self._squared(kept)}
+
+    def _squared(self, shapes: list[_Shape]) -> list[_Shape]:
+        """Return the shapes, turned to the room's main direction where their own points leave the yaw in doubt."""
+        yaw = float(np.angle(sum(np.exp(4j * own.box.yaw) * own.box.sides[:2].max() ** 2 for own in shapes)) / 4)
+        boxes = [FittedBox.around(own.points, snug=True, usual_yaw=yaw) for own in shapes]
+        return [replace(own, box=self._grounded(box, own.label)) for own, box in zip(shapes, boxes, strict=True)]
 
     def _is_built_in(self, shape: _Shape, kept: list[_Shape]) -> bool:
         """A cabinet's door or a sofa's back cushion, which may well be detected more surely than the whole."""

@@ -5,6 +5,7 @@ import numpy as np
 from spatioroute.geometry import Floats
 from spatioroute.geometry.bounds import overlap
 from spatioroute.mapping.tracking.config import MapperConfig
+from spatioroute.mapping.tracking.floor_height import FloorHeight
 from spatioroute.mapping.tracking.surfaces import Surfaces
 from spatioroute.mapping.tracking.views import Flags, Indices, View, Views, longer
 from spatioroute.models.vision.detector import Detections
@@ -13,8 +14,6 @@ _SLOTS = 48  # A view's most boxes.
 _CONSIDERED = 200  # Of the detector's, before those that coincide are joined.
 _POINTS = 128  # Kept of each box.
 _OWN = 0.15  # A box with less than this share on surfaces of its own is flat on a wall or a table: all of it is kept.
-_FLOOR_PERCENTILE = 10  # Of the lowest level surface in each view.
-_BELOW_FLOOR = 0.3  # Metres.
 
 
 class Evidence:
@@ -26,10 +25,7 @@ class Evidence:
         self.boxes = np.zeros((0, _SLOTS, 4), np.float32)
         self.scores = np.zeros((0, _SLOTS, names), np.float32)
         self.clouds = np.zeros((0, _SLOTS, _POINTS, 3), np.float32)  # NaN for a box with no depth.
-        self.floor: float | None = None
-        self._levels: list[float] = []
-        self._middles: list[float] = []
-        self._lows: list[float] = []
+        self._floor = FloorHeight()
 
     def add(self, view: View, found: Detections) -> dict[int, Floats]:
         """Gives, for each slot that has points, how near each lies to the middle of its box."""
@@ -37,11 +33,10 @@ class Evidence:
         if row == len(self.boxes):
             self.boxes, self.scores, self.clouds = (longer(own) for own in (self.boxes, self.scores, self.clouds))
         surfaces, central = Surfaces.of(view), {}
-        self._find_floor(surfaces)
+        self._floor.add(points := view.points(), surfaces)
         self.clouds[row] = np.nan
         if not (distinct := _distinct(found, self.config)):
             return {}
-        points = view.points()
         for slot, (box, scores) in enumerate(distinct):
             self.boxes[row, slot], self.scores[row, slot] = box, scores
             if sample := _sample(points, surfaces, box):
@@ -49,30 +44,21 @@ class Evidence:
         return central
 
     @property
+    def floor(self) -> float | None:
+        """The height that nearly all of the floor's readings lie above. It is None until a floor is seen."""
+        return self._floor.bottom
+
+    @property
     def ground(self) -> float | None:
-        """`floor` is under nearly all of the floor's readings. Heights are measured from their middle."""
-        if self.floor is None:
-            return None
-        apart = np.abs(np.array(self._levels) - self.floor)
-        return float(np.median(np.array(self._middles)[apart <= apart.min() + self.config.floor_margin]))
+        """The height of the middle of the floor's readings, from which other heights are measured."""
+        return self._floor.middle(self.config.floor_margin)
 
     def off_floor(self, points: Floats) -> Flags:
-        """A patch of floor in a box would join the object to its neighbour."""
-        return np.asarray(
-            np.abs(points[:, 2] - (np.inf if self.floor is None else self.floor)) > self.config.floor_margin
-        )
-
-    def _find_floor(self, surfaces: Surfaces) -> None:
-        """The lowest level surface is only a table's top if many views show something well below it."""
-        if surfaces.lowest_level:
-            start, middle = surfaces.lowest_level
-            self._levels.append(start)
-            self._middles.append(middle)
-        if surfaces.lowest_point is not None:
-            self._lows.append(surfaces.lowest_point)
-        if self._levels:
-            lowest = float(np.percentile(self._levels, _FLOOR_PERCENTILE))
-            self.floor = lowest if np.percentile(self._lows, 25) > lowest - _BELOW_FLOOR else None
+        """Return which points lie clear of the floor. A patch of floor would join an object to its neighbour."""
+        if self.floor is None:
+            return np.ones(len(points), bool)
+        rise = points[:, 2] - self.floor
+        return np.asarray((rise if self._floor.glossy else np.abs(rise)) > self.config.floor_margin)
 
     def carve(self, rows: Indices, slots: Indices, weights: Floats, bounds: Floats, share: float) -> Floats:
         """Of the points of some detections, those within `bounds` that lie in this `share` of their boxes."""

@@ -27,6 +27,8 @@ def scanned_plan(views: Views, floor: float | None, objects: Sequence[Object]) -
     clouds = [_cloud(views, row) for row in range(len(views))]
     points, colors = (np.concatenate(column) for column in zip(*clouds, strict=True))
     rows = np.repeat(np.arange(len(views)), [len(cloud) for cloud, _ in clouds])
+    if floor is not None:  # What lies below the floor is a reflection in it, or belongs to another storey.
+        points, colors, rows = (column[points[:, 2] > floor - STEP_OVER] for column in (points, colors, rows))
     plan = FloorPlan.around(np.concatenate([points, [views[row].pose[:3, 3] for row in range(len(views))]]))
     level = float(points[:, 2].min(initial=0)) if floor is None else floor
     layers = np.floor((points[:, 2] - level + _LAYER / 2) / _LAYER).astype(int).clip(0, 63)

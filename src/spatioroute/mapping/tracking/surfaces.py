@@ -14,8 +14,6 @@ from spatioroute.mapping.tracking.views import GRID, Flags, View
 _LEVEL, _PLUMB = 0.85, 0.4  # The upward part of a normal, above which a surface is level, and below which it is plumb.
 _CREASE = 0.9  # The cosine between neighbouring normals, below which two surfaces part.
 _OWN = 0.55  # The share of a surface that must lie in a box, for it to belong to what is boxed.
-_ROUGH = 0.1  # Metres by which the readings of one floor differ.
-_LEAST_LEVEL = 150  # Cells that a level surface must cover, to be taken for a floor.
 
 _known: "WeakKeyDictionary[View, Surfaces]" = WeakKeyDictionary()
 
@@ -24,9 +22,7 @@ _known: "WeakKeyDictionary[View, Surfaces]" = WeakKeyDictionary()
 class Surfaces:
     labels: NDArray[np.int16]  # (GRID, GRID), with 0 on edges and on what is not flat.
     sizes: NDArray[np.intp]
-    # The height at which the lowest large surface that faces up starts, and its middle height.
-    lowest_level: tuple[float, float] | None
-    lowest_point: float | None  # But for strays.
+    level: Flags  # (GRID, GRID): the cells on surfaces that face up.
 
     @staticmethod
     def of(view: View) -> "Surfaces":
@@ -52,9 +48,7 @@ class Surfaces:
         labels, count = ndimage.label(level)
         upright = ndimage.label(smooth & (np.abs(normals[..., 2]) < _PLUMB))[0]
         labels = np.where(upright > 0, upright + count, labels)
-        heights = points[..., 2][np.isfinite(points[..., 2])]
-        lowest_point = float(np.percentile(heights, 1)) if len(heights) else None
-        return cls(labels.astype(np.int16), np.bincount(labels.ravel()), _lowest(points[..., 2][level]), lowest_point)
+        return cls(labels.astype(np.int16), np.bincount(labels.ravel()), level)
 
     def in_box(self, box: Floats) -> tuple[tuple[slice, slice], Flags]:
         """A box's cells, and which of them are not on a surface that carries on outside it."""
@@ -65,10 +59,3 @@ class Surfaces:
         own = np.bincount(labels.ravel(), minlength=len(self.sizes)) >= _OWN * self.sizes
         own[0] = True
         return window, own[labels]
-
-
-def _lowest(heights: Floats) -> tuple[float, float] | None:
-    if len(heights) < _LEAST_LEVEL:
-        return None
-    start = float(np.sort(heights)[_LEAST_LEVEL // 2])
-    return start, float(np.median(heights[np.abs(heights - start) < _ROUGH]))
