@@ -11,6 +11,7 @@ from spatioroute.geometry import Floats
 _YAWS = np.radians(np.arange(-45, 45, 5))
 _AXES = np.stack([np.cos([*_YAWS, *(_YAWS + np.pi / 2)]), np.sin([*_YAWS, *(_YAWS + np.pi / 2)])]).astype(np.float32)
 _STRAYS = 0.015  # The share of points left outside, at each end.
+_CLEARLY = 1.5  # The factor by which another yaw must fit better than the usual one.
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,10 @@ class FittedBox:
     bounds: Floats  # The low and high corners of the points, along the world's axes.
 
     @classmethod
-    def around(cls, points: Floats, strays: float = _STRAYS, snug: bool = False) -> Self:
+    def around(
+        cls, points: Floats, strays: float = _STRAYS, snug: bool = False, usual_yaw: float | None = None
+    ) -> Self:
+        """Return the box of (n, 3) points. It takes `usual_yaw`, in radians, unless another fits clearly better."""
         ordered = np.sort(np.column_stack([points[:, :2] @ _AXES, points]), axis=0)
         trim = int(len(points) * strays)
         low, high = ordered[trim], ordered[-1 - trim]
@@ -33,6 +37,8 @@ class FittedBox:
             along = points[:, :2] @ _AXES
             to_edges = np.minimum(np.abs(along - low[:-3]), np.abs(along - high[:-3])).reshape(len(points), 2, -1)
             costs = costs * (to_edges.min(axis=1).mean(axis=0) + 0.05)
+        if usual_yaw is not None:
+            costs[np.cos(4 * (_YAWS - usual_yaw)).argmax()] /= _CLEARLY
         best = int(costs.argmin())
         own = [best, best + len(_YAWS), -1]
         return cls(float(_YAWS[best]), low[own], high[own], np.concatenate([low[-3:], high[-3:]]))

@@ -20,7 +20,7 @@ from spatioroute.geometry.convention import Convention, right_handed_up
 from spatioroute.geometry.poses import Axes, checked_poses
 from spatioroute.scenes import library
 from spatioroute.scenes.cameras import Cameras, Intrinsics, quarter_turns, to_metres
-from spatioroute.scenes.check import ScanError, check_scan
+from spatioroute.scenes.check import ScanError, mend_scan
 from spatioroute.scenes.frames import Channels, FramesLostError, Source, Stills
 from spatioroute.scenes.readers import read_path
 
@@ -56,6 +56,7 @@ class Scene:
         self.notes: list[str] = []  # How the check of the scan read it, where that is not as it was stated.
         self.stated: Cameras | None = None  # As the source has them, unchecked.
         self._checked: Cameras | SpatioRouteError | None = None
+        self._undistorted: Source | None = None
         self._checking = threading.Lock()
         posed = depths is not None or poses is not None
         if isinstance(source, str | Path):
@@ -108,13 +109,19 @@ class Scene:
         with self._checking:
             if self.stated and self._checked is None:
                 try:
-                    check = check_scan(self.name, self.stated, self.frames)
-                    self._checked, self.notes = check.reread(self.stated), check.notes
+                    mended = mend_scan(self.name, self.stated, self.frames)
+                    self._checked, self._undistorted, self.notes = mended.cameras, mended.frames, mended.notes
                 except SpatioRouteError as error:
                     self._checked = error
         if isinstance(self._checked, SpatioRouteError):
             raise self._checked
         return self._checked
+
+    def undistorted(self) -> "Scene":
+        """Return the scene with the pictures that fit `cameras`. They differ if the check found a lens distortion."""
+        other = copy.copy(self) if self.cameras else self
+        other.frames = self._undistorted or self.frames
+        return other
 
     @property
     def files(self) -> list[Path]:
