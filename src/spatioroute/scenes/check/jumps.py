@@ -19,7 +19,7 @@ _SAMPLED, _WINDOW = 32, 3  # Parts are compared by this many frames of the scan,
 _SUSPECT, _CONTRADICTED = 0.08, 0.3
 _MIN_JUMP = 0.15  # Metres by which surfaces must shift. Less is drift, which the mapper tolerates,
 _MAX_DRIFT = 0.35  # and so is this much if the frames on the two sides of the cut do not clash.
-_ANOTHER_ROOM = 3.0  # Metres. A part that fits only after a longer shift may be another room that looks the same.
+_SAME_VIEW = 0.5  # The share of points on which two frames must agree, to show the same place.
 STOREY = 2.0  # The least height of a storey, in metres.
 
 
@@ -118,8 +118,10 @@ def _correction(
         motion = local if after.conflict < max(0.6 * stated.conflict, _SUSPECT) else None
     if motion is None:
         return None if stated.conflict > _CONTRADICTED or (apart and not adjacent) else np.eye(4), False
-    if (shift := _shift(moving, motion)) > _ANOTHER_ROOM and not contradicted:
-        return np.eye(4), len(moving) > _WINDOW
+    shift = _shift(moving, motion)
+    if adjacent and not contradicted:  # Two corners, or two rooms, can be alike, so the poses stand.
+        same_view = compare(edge, [own.moved(motion) for own in moving[:_WINDOW]]).agree > _SAME_VIEW
+        return np.eye(4), same_view and shift > _MAX_DRIFT and len(moving) > _WINDOW
     return motion if shift > (_MIN_JUMP if sudden or not adjacent else _MAX_DRIFT) else np.eye(4), False
 
 
