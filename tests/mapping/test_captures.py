@@ -30,6 +30,7 @@ def test_readings_that_pass_through_a_glossy_floor_do_not_lower_it(plain, share,
     found = mapped(scan(depths=glossy(share, side)))
     (table,) = found.named("table")
     assert found.objects[table].sides[2] == pytest.approx(0.74, abs=0.03)
+    assert found.objects[table].sides == pytest.approx(plain.objects[plain.named("table")[0]].sides, abs=0.08)
     assert sorted(found.names) == sorted(plain.names)
     assert free_area(found.plan) == pytest.approx(free_area(plain.plan), abs=0.7)
 

@@ -1,5 +1,6 @@
 """Tracks as the map's objects: parts join their wholes, and each gets its box, its colour and its confidence."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -62,7 +63,10 @@ class Describer:
 
     def _squared(self, shapes: list[_Shape]) -> list[_Shape]:
         """Return the shapes, turned to the room's main direction where their own points leave the yaw in doubt."""
-        yaw = float(np.angle(sum(np.exp(4j * own.box.yaw) * own.box.sides[:2].max() ** 2 for own in shapes)) / 4)
+        lengths = defaultdict[float, float](float)
+        for own in shapes:
+            lengths[own.box.yaw] += own.box.sides[:2].max()
+        yaw = max(lengths, key=lengths.__getitem__, default=None)
         boxes = [FittedBox.around(own.points, snug=True, usual_yaw=yaw) for own in shapes]
         return [replace(own, box=self._grounded(box, own.label)) for own, box in zip(shapes, boxes, strict=True)]
 

@@ -29,14 +29,17 @@ class Evidence:
 
     def add(self, view: View, found: Detections) -> dict[int, Floats]:
         """Gives, for each slot that has points, how near each lies to the middle of its box."""
+        self._floor.add(view.points(), Surfaces.of(view))
+        if self._floor.glossy and (ground := self.ground) is not None:
+            view = view.ended_at(ground, self.config.floor_margin)
         row = self.views.add(view)
         if row == len(self.boxes):
             self.boxes, self.scores, self.clouds = (longer(own) for own in (self.boxes, self.scores, self.clouds))
         surfaces, central = Surfaces.of(view), {}
-        self._floor.add(points := view.points(), surfaces)
         self.clouds[row] = np.nan
         if not (distinct := _distinct(found, self.config)):
             return {}
+        points = view.points()
         for slot, (box, scores) in enumerate(distinct):
             self.boxes[row, slot], self.scores[row, slot] = box, scores
             if sample := _sample(points, surfaces, box):
@@ -57,8 +60,7 @@ class Evidence:
         """Return which points lie clear of the floor. A patch of floor would join an object to its neighbour."""
         if self.floor is None:
             return np.ones(len(points), bool)
-        rise = points[:, 2] - self.floor
-        return np.asarray((rise if self._floor.glossy else np.abs(rise)) > self.config.floor_margin)
+        return np.asarray(np.abs(points[:, 2] - self.floor) > self.config.floor_margin)
 
     def carve(self, rows: Indices, slots: Indices, weights: Floats, bounds: Floats, share: float) -> Floats:
         """Of the points of some detections, those within `bounds` that lie in this `share` of their boxes."""

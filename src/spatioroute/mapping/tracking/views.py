@@ -1,6 +1,6 @@
 """What the mapper keeps of a frame, and where points fall in all the frames that it keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -39,6 +39,13 @@ class View:
         z = np.where(self.depth > 0, self.depth, np.nan).astype(np.float32)
         pose = self.pose.astype(np.float32)
         return np.asarray(np.stack([x * z, y[:, None] * z, z], axis=-1) @ pose[:3, :3].T + pose[:3, 3], np.float32)
+
+    def ended_at(self, floor: float, margin: float) -> "View":
+        """Return the view with each reading that lies over `margin` metres below the floor's height moved up to it."""
+        heights, eye = self.points()[..., 2], self.pose[2, 3]
+        below, depth = (heights < floor - margin) & (eye > floor), self.depth.copy()
+        depth[below] *= (eye - floor) / (eye - heights[below])
+        return replace(self, depth=depth)
 
     @cached_property
     def projection(self) -> Floats:
