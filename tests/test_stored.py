@@ -4,7 +4,6 @@ import json
 
 from spatioroute import LiveScene, Scene
 from spatioroute.evals.runs.folder import find_runs
-from spatioroute.live.ledger import Ledger
 from spatioroute.mapping.supplied import read_maps
 from tests.helpers import ROOT
 
@@ -32,6 +31,6 @@ def test_a_reconstruction_of_format_1():
 def test_a_live_scene_of_format_1():
     live = LiveScene.load(STORED / "live-1")
     now = live.snapshot()
-    assert (live.name, [shot.time for shot in now.shots], len(now.keyframes)) == ("hall", [10, 11, 12, 13], 3)
+    assert (live.name, [frame.time for frame in now.frames], len(now.keyframes)) == ("hall", [10, 11, 12, 13], 3)
     assert now.corrections == ("nickname sofa 1 as my seat",) and live.snapshot().scene.measurable
-    assert Ledger.model_validate(live.ledger).entries["sofa 1"].found.last_seen == 13
+    assert live.tracker_state.identities.entries["sofa 1"].found.last_seen == 13

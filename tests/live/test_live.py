@@ -9,8 +9,7 @@ import pytest
 
 from spatioroute import LiveScene, Scene, SpatialAgent, SpatioRouteError
 from spatioroute.geometry.poses import FORWARD_CAMERA
-from spatioroute.live import log
-from spatioroute.models.vision.detection import Network
+from spatioroute.live import snapshot
 from spatioroute.scenes.library import DEMO
 from spatioroute.tools import scene_tools
 from tests.helpers import DATA, FakeModel, needs_data, solid
@@ -41,7 +40,7 @@ def places(agent, live):
     return dict(zip(room.ids, room.centres, strict=True))
 
 
-@pytest.mark.weights
+@pytest.mark.usefixtures("scripted")
 def test_ids_stay_with_their_objects_and_objects_outlive_their_frames():
     agent, live, first = SpatialAgent(), LiveScene(intrinsics=K, capacity=4), {}
     for number, frame in enumerate(FRAMES):
@@ -80,7 +79,7 @@ def test_a_moved_sofa_is_one_sofa_and_a_chair_that_was_taken_has_gone(asked_betw
         ) and "A chair has gone from by the table" in changes.sentence
 
 
-@pytest.mark.weights
+@pytest.mark.usefixtures("scripted")
 def test_the_asker_is_the_newest_camera_and_frames_carry_time():
     agent, live = SpatialAgent(model=FakeModel()), fed(FRAMES)
     live.add(*FRAMES[3], time=200)
@@ -104,17 +103,18 @@ def test_the_asker_is_the_newest_camera_and_frames_carry_time():
     assert ask("Which way is the sofa?").answer == "left"
 
 
-@pytest.mark.weights
-def test_frames_seen_before_cost_no_detection_and_no_memory(monkeypatch):
+@pytest.mark.usefixtures("scripted")
+def test_frames_seen_before_cost_no_detection_and_no_memory():
     agent, live = SpatialAgent(), fed(FRAMES)
     before, kept = places(agent, live), len(live.snapshot().keyframes)
-    monkeypatch.setattr(Network, "embed_boxes", None)
+    agent.models.detector.seen.clear()
     fed([(image.point(lambda v: v + 1), depth * 1.004, pose) for image, depth, pose in FRAMES], live, start=100)
     assert places(agent, live).keys() == before.keys() and len(live.snapshot().keyframes) == kept
+    assert not agent.models.detector.seen
 
 
 def test_a_view_that_keeps_changing_is_not_kept_for_ever(monkeypatch):
-    monkeypatch.setattr(log, "_MOST_OUTDATED", 10)
+    monkeypatch.setattr(snapshot, "_MAX_OUTDATED", 10)
     _, depth, pose = FRAMES[0]
     live = fed([(solid("red", (640, 480)), depth * (1 + number % 2), pose) for number in range(60)])
     assert 3 <= len(live.snapshot().keyframes) <= 11
@@ -175,7 +175,7 @@ def test_with_no_poses_what_is_seen_now_is_the_newest_frame():
     assert (answer.answer, answer.frames) == ("green", [1])
 
 
-@pytest.mark.weights
+@pytest.mark.usefixtures("scripted")
 def test_questions_during_add_see_whole_states():
     agent, live = SpatialAgent(), fed(FRAMES[:4])
     feeder = threading.Thread(target=fed, args=(FRAMES[4:], live, 4))
@@ -189,7 +189,7 @@ def test_questions_during_add_see_whole_states():
 OTHER_AXES = [np.diag([1.0, -1, -1, 1]), np.linalg.inv(FORWARD_CAMERA)]
 
 
-@pytest.mark.weights
+@pytest.mark.usefixtures("scripted")
 @pytest.mark.parametrize("axes", OTHER_AXES, ids=["opengl", "body"])
 def test_a_heading_that_is_set_does_not_take_the_axes_of_the_frames(axes, tmp_path):
     agent, live = SpatialAgent(), fed([(image, depth, pose @ axes) for image, depth, pose in FRAMES[:8]])
@@ -199,7 +199,7 @@ def test_a_heading_that_is_set_does_not_take_the_axes_of_the_frames(axes, tmp_pa
         assert np.allclose([agent.rooms.get(own).map().here for own in (live, LiveScene.load(tmp_path))], (1, 1, 90))
 
 
-@pytest.mark.weights
+@pytest.mark.usefixtures("scripted")
 def test_a_correction_to_a_loaded_scene_is_saved_with_it(tmp_path):
     fed(FRAMES[:8]).save(tmp_path / "first")
     agent, live = SpatialAgent(), LiveScene.load(tmp_path / "first")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry import Floats
-from spatioroute.geometry.convention import ASK_FOR_AXES, Convention, is_upright, levelling, right_handed_up
+from spatioroute.geometry.convention import ASK_FOR_AXES, Convention, is_upright, levelling, locate, right_handed_up
 from spatioroute.geometry.poses import AXES, FORWARD_CAMERA, Z_UP, Axes, Pose2D, Pose3D, check_axes, read_known_pose
 from spatioroute.scenes.cameras import Intrinsics
 from spatioroute.scenes.frames import Channels, check_channels
@@ -75,6 +75,16 @@ class Rig:
             return self.convention.with_axes(pose.axes).apply(pose.matrix)
         bare_matrix = self.mount is None and not (self.axes or pose.from_quaternion)
         return pose.matrix if bare_matrix else self.convention.apply(pose.matrix)
+
+    def on_map(self, pose: Pose2D | Pose3D) -> Pose2D | None:
+        """Return the place of an asker whose pose does not depend on the frames' axes, or else None."""
+        if self.mount is not None:
+            return None
+        if isinstance(pose, Pose2D):
+            return pose
+        same_world = pose.world is None and self.up == Z_UP and self.axes is None
+        known_axes = pose.axes or (pose.from_quaternion and is_upright(pose.matrix @ FORWARD_CAMERA, "ros"))
+        return locate(pose, None, world="map") if pose.world == "map" or (same_world and known_axes) else None
 
     def _read_mount(self, mount: Pose2D | Pose3D) -> Floats:
         if axes := "ros" if isinstance(mount, Pose2D) else mount.axes or self.axes:

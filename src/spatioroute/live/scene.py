@@ -3,41 +3,45 @@
 import logging
 import math
 import threading
-import time as clock
 import uuid
-from bisect import insort
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from time import time as wall_time
 from typing import Any, Self
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import ArrayLike
 
 from spatioroute.errors import SpatioRouteError
 from spatioroute.files import expanded
-from spatioroute.geometry.convention import is_upright
-from spatioroute.geometry.poses import FORWARD_CAMERA, Z_UP, Axes, Pose2D, read_pose
+from spatioroute.geometry.poses import Axes, Pose2D, read_pose
 from spatioroute.live import stored
 from spatioroute.live.frames import LiveFrame
-from spatioroute.live.log import Log
 from spatioroute.live.rig import Rig
 from spatioroute.live.snapshot import Snapshot
-from spatioroute.scenes.cameras import to_metres, viewpoints
+from spatioroute.live.state import TrackerState
+from spatioroute.scenes.cameras import to_metres
 from spatioroute.scenes.frames import Channels, to_image
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _LOST = np.full((4, 4), np.nan)
-_LATE, _OTHER_CLOCK = 60, 1e8  # Seconds.
-_LATEST = 1e11  # Seconds. Today's date is past this in milliseconds.
+_LATE = 60  # Seconds.
 
 
 class LiveScene:
-    """Add frames as they come, and ask about it like any scene. See `Scene` for the units.
+    """A scene to which frames are added as they come. It can be asked about at any time, and from any thread.
 
-    A model is shown frames from among `capacity`: past that, the one most like another is dropped. The map forgets
-    nothing by that. With `mount`, the camera's pose on the robot, the poses that are added are the robot's own.
+    Args:
+        name: The name by which the graph and the tools know it.
+        intrinsics: The camera's 3x3 matrix in pixels, which frames with poses need.
+        up: The world's up direction. It is +z, or +y with Unity's axes.
+        axes: The camera's axes in every pose: "opencv", "opengl", "ros" or "unity". By default the depth shows them.
+        channels: "bgr" for arrays as OpenCV gives them.
+        capacity: How many frames are kept for a model to look at. The map forgets nothing by it.
+        mount: The camera's pose on the robot. With it, the poses that are added are the robot's own.
     """
 
     def __init__(
@@ -53,123 +57,104 @@ class LiveScene:
     ) -> None:
         if capacity < 2:
             raise SpatioRouteError("A live scene needs a capacity of at least 2 frames.")
-        self.name = name or f"live-{uuid.uuid4().hex[:8]}"
-        self.ledger: dict[str, Any] = {}  # What its map remembers. The mapping owns it, and replaces it whole.
-        self.folder: Path | None = None  # That it was loaded from.
-        self._homes: set[Path] = set()  # The folders whose save is its own.
-        self._shots: list[LiveFrame] = []
+        self._instance = uuid.uuid4().hex[:8]
+        self.name = name or f"live-{self._instance}"
+        self.folder: Path | None = None  # The folder that it was loaded from.
+        # A `LiveTracker` holds the lock while it maps, and then replaces the state whole.
+        self.tracking, self.tracker_state = threading.Lock(), TrackerState()
+        rig = Rig.of(up, axes, mount, channels).with_intrinsics(intrinsics)
+        self._snapshot, self._changing = Snapshot(self.name, rig, int(capacity)), threading.Lock()
+        # For each folder: the revision on disk when it was last loaded or saved, and the snapshot's revision then.
+        self._seen: dict[Path, tuple[str, int]] = {}
         self._warned_late = False
-        self._log, self._lock = Log(), threading.Lock()
-        self._now = Snapshot(
-            name=self.name,
-            rig=Rig.of(up, axes, mount, channels).with_intrinsics(intrinsics),
-            capacity=int(capacity),
-        )
 
     def __len__(self) -> int:
-        return len(self._shots)
-
-    def add(self, image: Any, depth: ArrayLike | None = None, pose: Any = None, time: float | None = None) -> None:
-        """Copies its arguments, so the caller may reuse its buffers. `time` is in seconds: by default, now."""
-        rig, pose = self._now.rig, None if pose is None else read_pose(pose)
-        picture = to_image(image, channels=rig.channels)
-        rig = rig if pose is None else rig.settled_by(pose, picture.size)
-        lens, camera = rig.intrinsics, _LOST if pose is None else rig.camera(pose)
-        if time is not None and not (isinstance(time, int | float | np.number) and math.isfinite(time)):
-            raise SpatioRouteError(f"A frame's time is a number of seconds, not {time!r}.")
-        if time is not None:
-            self._check_clock(float(time))
-        if depth is not None and rig.mount is None and not self._shots and isinstance(pose, Pose2D):
-            logger.warning(
-                "x, y and heading are taken for a level camera's. If it is tilted, pass LiveScene(mount=...)."
-            )
-        metres = None if depth is None else to_metres(depth)
-        shot = LiveFrame.of(0, clock.time() if time is None else float(time), picture, metres, camera)
-        with self._lock:
-            shot = replace(shot, number=self._now.revision)
-            insort(self._shots, shot, key=lambda kept: kept.time)
-            if len(self._shots) > self._now.capacity:
-                del self._shots[self._most_redundant()]
-            if lens and shot.can_be_mapped:
-                self._log.add(shot, lens)
-            asker = {"here": shot.pose, "stood": None} if shot is self._shots[-1] else {}
-            keyframes, until = tuple(self._log.shots), dict(self._log.until)
-            self._change(
-                shots=tuple(self._shots),
-                keyframes=keyframes,
-                until=until,
-                rig=self._now.rig if pose is None else rig,
-                **asker,
-            )
-
-    def set_intrinsics(self, intrinsics: ArrayLike) -> None:
-        """For a scene that was made without them. Once it has them, they stay."""
-        with self._lock:
-            self._change(rig=self._now.rig.with_intrinsics(intrinsics))
-
-    def set_pose(self, pose: Any) -> None:
-        """Where the asker is, until the next frame. None says that it is lost."""
-        rig, camera, stood = self._now.rig, _LOST, None
-        if pose is not None and np.isfinite((given := read_pose(pose)).matrix).all():
-            camera, body = rig.camera(given), given.matrix @ FORWARD_CAMERA
-            if isinstance(given, Pose2D):
-                stood = given if rig.mount is None else None
-            elif rig.mount is None and rig.up == Z_UP and not (rig.axes or given.axes) and is_upright(body, "ros"):
-                stood = Pose2D.of_camera(body) if given.from_quaternion else None
-        with self._lock:
-            self._change(here=camera, stood=stood)
-
-    def correct(self, line: str) -> None:
-        """Keeps a line of corrections. `OpenScene.correct` checks it against the map first."""
-        with self._lock:
-            self._change(corrections=(*self._now.corrections, line))
+        return len(self._snapshot.frames)
 
     def snapshot(self) -> Snapshot:
-        """All of it as it is now, which no later call changes."""
-        return self._now
+        """Return the scene as it is now. No later call changes the result."""
+        return self._snapshot
 
-    def save(self, folder: str | Path) -> None:
-        """Replaces its earlier save in one step, so that a kill leaves the old one or the new."""
-        if (place := expanded(folder).resolve()) not in self._homes:
-            stored.set_aside(place)
-        ledger = self.ledger  # First, since it must not know of frames that are not saved.
-        with self._lock:
-            now, outdated = self._now, list(self._log.outdated)
-        stored.write(place, now, outdated, ledger)
-        self._homes.add(place)
+    def add(self, image: Any, depth: ArrayLike | None = None, pose: Any = None, time: float | None = None) -> None:
+        """Add a frame. The arguments are copied, so the caller may reuse its buffers.
 
-    @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        now, outdated, ledger = stored.read(expanded(folder))
-        scene = cls(now.name)
-        scene._now, scene._shots, scene.ledger = now, list(now.shots), ledger
-        scene.folder, scene._homes = expanded(folder), {expanded(folder).resolve()}
-        scene._log = Log(list(now.keyframes), dict(now.until), outdated)
-        return scene
+        Args:
+            image: A PIL image, a uint8 array or a path.
+            depth: A map that is aligned with the image: floats in metres, or integers in millimetres.
+            pose: The camera's pose, or with a mount the robot's. None means that tracking is lost.
+            time: Seconds on a clock that does not restart. The default is now.
+        """
+        if time is not None and not (isinstance(time, int | float | np.number) and math.isfinite(time)):
+            raise SpatioRouteError(f"A frame's time is a number of seconds, not {time!r}.")
+        before, given = self._snapshot, None if pose is None else read_pose(pose)
+        picture = to_image(image, channels=before.rig.channels)
+        size, stamp = picture.size, wall_time() if time is None else float(time)
+        frame = LiveFrame.compress(picture, None if depth is None else to_metres(depth), _LOST)
 
-    def _check_clock(self, time: float) -> None:
-        """A frame of another clock would be filed in the past, and the scene would never learn from it."""
-        if abs(time) > _LATEST:
-            raise SpatioRouteError(f"A frame's time is in seconds, and {time:g} seems to be in a smaller unit.")
-        late = shots[-1].time - time if (shots := self._now.shots) else 0
-        if late > _OTHER_CLOCK:
-            raise SpatioRouteError(f"The time {time:g} is years before the scene's newest frame. Keep to one clock.")
-        if late > _LATE and not self._warned_late:
+        def with_frame(snapshot: Snapshot) -> Snapshot:
+            if given is None:
+                return snapshot.with_frame(frame, stamp)
+            rig = snapshot.rig.settled_by(given, size)
+            return replace(snapshot, rig=rig).with_frame(replace(frame, pose=rig.camera(given)), stamp)
+
+        self._change(with_frame)
+        if isinstance(given, Pose2D) and depth is not None and before.rig.mount is None and not before.frames:
+            log.warning("x, y and heading are taken for a level camera's. If it is tilted, pass LiveScene(mount=...).")
+        if (late := before.clock.lateness(stamp)) > _LATE and not self._warned_late:
             self._warned_late = True
-            logger.warning(
+            log.warning(
                 "A frame is %.0f s older than the newest, and is filed in the past. Did the clock restart?", late
             )
 
-    def _change(self, **fields: Any) -> None:
-        self._now = replace(self._now, revision=self._now.revision + 1, **fields)
+    def set_intrinsics(self, intrinsics: ArrayLike) -> None:
+        """Give a 3x3 matrix to a scene that was made without one. A scene that has one keeps it."""
+        self._change(lambda snapshot: replace(snapshot, rig=snapshot.rig.with_intrinsics(intrinsics)))
 
-    def _most_redundant(self) -> int:
-        """Never the newest. With poses, the older of the two nearest views; else the most crowded in time."""
-        views = viewpoints(np.array([shot.pose for shot in self._shots]))
-        if len(lost := np.flatnonzero(np.isnan(views[:-1, 0]))) < len(views) / 2:
-            if len(lost):
-                return int(lost[0])
-            gaps = np.nan_to_num(np.linalg.norm(views[:, None] - views, axis=2), nan=np.inf)
-            return int((gaps + np.tril(np.full_like(gaps, np.inf))).min(axis=1).argmin())
-        numbers = np.array([shot.number for shot in self._shots])
-        return int(np.abs(numbers[2:] - numbers[:-2]).argmin()) + 1
+    def set_pose(self, pose: Any) -> None:
+        """Say where the asker is, until the next frame. The pose is read as `add` reads it, and None means lost."""
+        rig, here, stood = self._snapshot.rig, _LOST, None
+        if pose is not None and np.isfinite((given := read_pose(pose)).matrix).all():
+            stood = rig.on_map(given)
+            here = _LOST if stood else rig.camera(given)
+        self._change(lambda snapshot: replace(snapshot, here=here, stood=stood))
+
+    def correct(self, line: str) -> None:
+        """Keep a line of corrections. `OpenScene.correct` checks it against the map first."""
+        self._change(lambda snapshot: replace(snapshot, corrections=(*snapshot.corrections, line)))
+
+    def save(self, folder: str | Path) -> None:
+        """Write the scene to a folder in one step, so that a kill leaves the earlier save or this one.
+
+        If the folder holds a scene that this one never loaded or saved, that is kept in a `replaced-` folder inside
+        it. If someone else has saved there since this one did, their save stays: this one goes to a `conflict-` folder
+        inside it, and a `SpatioRouteError` names that folder.
+        """
+        (folder := expanded(folder).resolve()).mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".live-scene.lock"):
+            state, snapshot = self.tracker_state, self._snapshot  # In this order, the state knows of no later frame.
+            on_disk, (seen, saved_at) = stored.revision_in(folder), self._seen.get(folder, (None, None))
+            if on_disk and seen and on_disk != seen:
+                if snapshot.revision == saved_at:
+                    log.warning("%s has a newer save, and this scene has nothing to add, so it was left.", folder)
+                    return
+                stored.write(conflict := folder / f"conflict-{self._instance}", snapshot, state)
+                raise SpatioRouteError(
+                    f"Someone else has saved to {folder} since this scene was read from it or saved to it. That save "
+                    f"was left as it is, and this scene is in {conflict}. Load the one that you want to go on with."
+                )
+            if on_disk and not seen:
+                stored.set_aside(folder)
+            self._seen[folder] = stored.write(folder, snapshot, state), snapshot.revision
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Return the scene that was saved in a folder, with its ids, its history and its corrections."""
+        snapshot, state, revision = stored.read(folder := expanded(folder))
+        scene = cls(snapshot.name)
+        scene._snapshot, scene.tracker_state, scene.folder = snapshot, state, folder
+        scene._seen[folder.resolve()] = revision, snapshot.revision
+        return scene
+
+    def _change(self, change: Callable[[Snapshot], Snapshot]) -> None:
+        with self._changing:
+            self._snapshot = replace(change(self._snapshot), revision=self._snapshot.revision + 1)

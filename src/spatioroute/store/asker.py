@@ -7,7 +7,7 @@ from spatioroute.geometry.convention import locate
 from spatioroute.geometry.poses import Pose, Pose2D, Pose3D, read_known_pose
 from spatioroute.mapping.objects import ObjectMap
 from spatioroute.store.opened import OpenScene
-from spatioroute.store.sources import Remembered
+from spatioroute.store.sources import Tracked
 
 
 def locate_asker(scene: OpenScene, mapped: ObjectMap, pose: Any) -> tuple[ObjectMap, Pose | None]:
@@ -19,14 +19,14 @@ def locate_asker(scene: OpenScene, mapped: ObjectMap, pose: Any) -> tuple[Object
     source = scene.source
     if pose is not None:
         asker = read_known_pose(pose)
-    elif isinstance(source, Remembered) and (here := source.memory.asker(source.snapshot)):
+    elif isinstance(source, Tracked) and (here := source.tracker.asker(source.snapshot)):
         asker = here
     else:
         return mapped, None
     if isinstance(asker, Pose3D):
         cameras = source.cameras() if source else None
         own, frames = (cameras.convention, cameras.poses) if cameras else (None, None)
-        asker = locate(asker, own, frames, "scene" if isinstance(source, Remembered) else None)
+        asker = locate(asker, own, frames, "scene" if isinstance(source, Tracked) else None)
     return _storey(mapped, asker), asker.planar
 
 

@@ -1,4 +1,4 @@
-"""Where a room's map comes from: a user's file, a scene that is mapped once, or a live scene's memory."""
+"""Where a scene's map comes from: a user's file, a scene that is mapped once, or a live scene's tracker."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from spatioroute.scenes.check import ScanError
 from spatioroute.scenes.scene import Scene
 
 if TYPE_CHECKING:
-    from spatioroute.live.memory import Memory
+    from spatioroute.live.tracker import LiveTracker
 
 
 @dataclass(frozen=True)
@@ -60,22 +60,22 @@ class Scanned:
 
 
 @dataclass
-class Remembered:
-    memory: "Memory"
-    snapshot: Snapshot  # At which the room was opened, and then that of its last map, whose objects name its frames.
+class Tracked:
+    tracker: "LiveTracker"
+    snapshot: Snapshot  # The one that was opened, and then that of its last map, whose objects refer to its frames.
 
     def map(self, wanted: set[str]) -> ObjectMap:
-        mapped, self.snapshot = self.memory.map(self.snapshot, wanted)
+        mapped, self.snapshot = self.tracker.map(self.snapshot, wanted)
         return mapped
 
     def mapped_scene(self) -> Scene:
         return self.snapshot.mapped_scene
 
     def cameras(self) -> Cameras:
-        return self.memory.cameras(self.snapshot)
+        return self.tracker.cameras(self.snapshot)
 
     def found_on_request(self) -> set[str]:
-        return self.memory.found_on_request
+        return self.tracker.found_on_request
 
 
-MapSource = Supplied | Scanned | Remembered
+MapSource = Supplied | Scanned | Tracked

@@ -1,4 +1,4 @@
-"""The one store of rooms: what a name means, which map is whose, and what an untrusted caller may reach."""
+"""The one store of scenes: what a name means, which map is whose, and what an untrusted caller may reach."""
 
 import contextlib
 import os
@@ -17,10 +17,10 @@ from spatioroute.scenes.readers import scene_root
 from spatioroute.scenes.readers.folders import SAVED_LIVE
 from spatioroute.scenes.scene import Scene
 from spatioroute.store.opened import Live, OpenScene
-from spatioroute.store.sources import MapSource, Remembered, Scanned, Supplied
+from spatioroute.store.sources import MapSource, Scanned, Supplied, Tracked
 
 if TYPE_CHECKING:
-    from spatioroute.live.memory import Memory
+    from spatioroute.live.tracker import LiveTracker
 
 SceneLike = str | Path | Scene | LiveScene
 
@@ -36,7 +36,7 @@ class SceneStore:
         self.supplied = SuppliedMaps(expanded(objects)) if objects else None
         self._models, self._confined = models, confined
         self._in_memory: WeakValueDictionary[str, Scene | LiveScene] = WeakValueDictionary()
-        self._memories: WeakKeyDictionary[LiveScene, Memory] = WeakKeyDictionary()
+        self._trackers: WeakKeyDictionary[LiveScene, LiveTracker] = WeakKeyDictionary()
         # The further names that each scene proved to have. One on disk may leave the cache, and be opened again.
         self._found: WeakKeyDictionary[Scene, set[str]] = WeakKeyDictionary()
         self._found_on_disk: dict[str, set[str]] = {}
@@ -47,7 +47,7 @@ class SceneStore:
         return scene.name
 
     def get(self, given: SceneLike, confined: bool = False) -> OpenScene:
-        """The room as it is now. Later frames, and later changes to its files, make another."""
+        """Return the scene as it is now. Later frames, and later changes to its files, make another."""
         name = given.name if isinstance(given, Scene | LiveScene) else str(given)
         scene = given if isinstance(given, Scene | LiveScene) else self._in_memory.get(name)
         path = None if scene is None else scene.path if isinstance(scene, Scene) else scene.folder
@@ -67,7 +67,7 @@ class SceneStore:
         if self.supplied:
             return Supplied(self.supplied, name, scene)
         if live:
-            return Remembered(self._memory_of(live.scene), live.snapshot) if live.snapshot.keyframes else None
+            return Tracked(self._tracker_of(live.scene), live.snapshot) if live.snapshot.keyframes else None
         if scene is None:
             return None
         found = (
@@ -75,11 +75,11 @@ class SceneStore:
         )
         return Scanned(scene, self._models, found)
 
-    def _memory_of(self, scene: LiveScene) -> "Memory":
-        from spatioroute.live.memory import Memory  # Other scenes do not wait for SciPy to load.
+    def _tracker_of(self, scene: LiveScene) -> "LiveTracker":
+        from spatioroute.live.tracker import LiveTracker  # Other scenes do not wait for SciPy to load.
 
-        return self._memories.get(scene) or self._memories.setdefault(
-            scene, Memory(scene, lambda: self._models.detector)
+        return self._trackers.get(scene) or self._trackers.setdefault(
+            scene, LiveTracker(scene, lambda: self._models.detector)
         )
 
     def corrections(self, name: str, path: Path | None) -> Path | None:
