@@ -157,7 +157,7 @@ class Nodes:
         if not self.policy.frames:
             return Keyframes()
         opened = self._opened(state)
-        if opened.live and state["finding"].get("frames") == [len(opened.live.snapshot.shots) - 1]:
+        if opened.live and state["finding"].get("frames") == [len(opened.live.snapshot.frames) - 1]:
             return opened.newest()
         near = [opened.closeup(Object(**found)) for found in state["finding"].get("objects", ())]
         return near[0] if near and near[0].frames else opened.keyframes(self.policy)

@@ -12,7 +12,7 @@ from spatioroute.reasoning.viewpoint import Unmeasurable, Viewpoint
 NO_PAST = "Only a live scene has a past."
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-_NOW = 0.5  # Seconds.
+_TOO_SHORT = 0.5  # Seconds under which only the order is told. Frames with equal stamps are nearer than this.
 _SURE = 0.85
 _NEAR = 1.0  # Metres within which a place is by a landmark.
 
@@ -30,8 +30,11 @@ def last_seen(view: Viewpoint, query: Query) -> Verdict:
         ]
         numbers = [max(likely or chosen, key=lambda number: room.objects[number].last_seen or 0)]
         found, place = room.objects[numbers[0]], (landmark_of(room, numbers[0]) or (0, "in the room"))[1]
-    if (seconds := history.now - (found.last_seen or 0)) < _NOW:
+    if (seconds := history.now - (found.last_seen or 0)) <= 0:
         return Verdict("now", _SURE, f"I see the {thing.words} now, {place}.", numbers, pose_for(view), settled=True)
+    if seconds < _TOO_SHORT:
+        said = f"I last saw the {thing.words} before my newest frame, {place}."
+        return Verdict("earlier", _SURE, said, numbers, pose_for(view), settled=True)
     unit, span = next((pair for pair in _SPANS if seconds >= 2 * pair[1]), _SPANS[-1])
     ago = f"{(count := max(round(seconds / span), 1))} {unit}{'s' * (count > 1)}"
     said = f"I last saw the {thing.words} {ago} before my newest frame, {place}."
