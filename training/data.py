@@ -15,3 +15,7 @@ def val_questions(sqa3d):
 
 def train_situations(maps):
     return [json.loads(line) for line in Path(maps, "situations_train.jsonl").read_text().splitlines()]
+
+
+def set_aside_scenes(sqa3d):
+    return {item.scene for item in val_questions(sqa3d)[1]}
