@@ -10,19 +10,23 @@ from pathlib import Path
 
 import numpy as np
 
-from spatioroute.language.situation import read_situation
+from spatioroute.language.situation import build_situation, read_stance
 from spatioroute.mapping.supplied import read_maps
-from spatioroute.reasoning.placing import place, wrap
+from spatioroute.reasoning.errors import Unmeasurable
+from spatioroute.reasoning.evaluator import Evaluator
+from spatioroute.reasoning.samples import wrap
 
 sys.path.append(str(Path(__file__).parents[1] / "training"))
 from data import val_questions
 
 
-def errors(item, room, true):
-    """In metres and degrees. An asker who cannot be placed is a miss."""
-    if (poses := place(room, read_situation(item.situation))) is None:
+def measure_errors(item, object_map, true):
+    """Return metres and degrees. An asker who cannot be placed is a miss."""
+    situation = build_situation(read_stance(item.situation), item.situation)
+    try:
+        pose = Evaluator(object_map, situation).start().viewpoint.poses.find_likeliest()[0]
+    except Unmeasurable:
         return math.inf, math.inf
-    pose = poses.likeliest()[0]
     return math.dist(pose[:2], true[:2]), abs(wrap(pose[2] - true[2]))
 
 
@@ -32,7 +36,9 @@ def main(sqa3d, maps, *only):
     print("| Maps | Scenes | 0.5 m | 1 m | 15 degrees | 30 degrees |\n|---|---|--:|--:|--:|--:|")
     for kind in ("annotated", "mask3d"):
         rooms = read_maps(Path(maps, f"{kind}_val.json"))
-        found = {i.key: errors(i, rooms[i.scene], truth[i.key]) for i in sorted(tuned + aside, key=lambda i: i.scene)}
+        found = {
+            i.key: measure_errors(i, rooms[i.scene], truth[i.key]) for i in sorted(tuned + aside, key=lambda i: i.scene)
+        }
         for name, items in {"tuned on": tuned, "set aside": aside, "all": tuned + aside}.items():
             if not only or name in only:
                 metres, degrees = np.array([found[item.key] for item in items]).T

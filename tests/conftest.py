@@ -9,11 +9,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.helpers import COLORS, ROOM, VLM, FakeModel, solid, write_sqa3d
+from tests.helpers import COLORS, DATA, ROOM, VLM, FakeModel, solid, write_sqa3d
 
 os.environ |= {"LANGSMITH_TRACING": "false", "HF_HUB_DISABLE_TELEMETRY": "1", "RAY_USAGE_STATS_ENABLED": "0"}
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background jobs ignore Ctrl-C.
 os.environ.pop("SPATIOROUTE_DATA", None)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("data") and not DATA.exists():
+        pytest.skip("the shared test data is absent")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -18,7 +18,7 @@ from spatioroute.models.request import Completion
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.exists(), reason="the shared test data is absent")
+needs_data = pytest.mark.data
 
 VLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 SMALL_VLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"

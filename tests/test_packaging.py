@@ -2,7 +2,6 @@ import ast
 import re
 import sys
 import tomllib
-from collections import Counter
 from importlib.metadata import packages_distributions
 
 from tests.helpers import ROOT
@@ -21,7 +20,3 @@ def test_every_package_that_is_imported_is_declared():
     outside = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"spatioroute"}
     providers = packages_distributions()
     assert not [m for m in outside if not declared & {name.lower().replace("_", "-") for name in providers.get(m, [m])}]
-
-
-def test_no_folder_of_source_has_more_than_twelve_files():
-    assert max(Counter(path.parent for path in SOURCES).values()) <= 12

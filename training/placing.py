@@ -8,7 +8,6 @@ is also shown mirrored, and as a detector might map it: with no walls, and with 
 
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,25 +16,40 @@ from data import train_situations
 from torch import nn
 
 from spatioroute.fitted import save_weights
-from spatioroute.language import situation
-from spatioroute.language.clauses import account_of
-from spatioroute.language.parsing.tokens import SIDE, WAY, tokens_of
+from spatioroute.language import clues
 from spatioroute.mapping.names import STRUCTURE, kinds, match
 from spatioroute.mapping.supplied import read_maps
-from spatioroute.reasoning import placing
-from spatioroute.reasoning.layout import BY_HEADING, GAPS, HEADINGS, OPEN, ORDERS, WALLED, Layout
+from spatioroute.reasoning.placing import model as placing
+from spatioroute.reasoning.placing.layout import BY_HEADING, GAPS, HEADINGS, OPEN, ORDERS, WALLED, Layout
+from spatioroute.reasoning.samples import wrap
 
-EPOCHS, BATCH, RATE, DECAY = 14, 48, 4e-3, 0.05
-WORD, STATE, HIDDEN, CLASS = 48, 64, 96, 32
+EPOCHS, BATCH, RATE, DECAY = 32, 48, 4e-3, 0.05
+WORD, STATE, HIDDEN, CLASS = 64, 96, 128, 32
 POSITIONS, NEARBY = 32, 10  # Scored for each situation: the true one, some near it, and the rest from anywhere.
 NEARBY_METRES = 0.8
 LEAST_USES = 4  # Of a word or a name, for it to have a vector of its own.
 AUGMENTED_WEIGHT = 0.7  # SQA3D's rewritten situations fit their pose less well than the first ones.
+MIRRORED = {f"{hour} o'clock": f"{12 - hour} o'clock" for hour in range(1, 12)} | {
+    f"{side}{ending}": f"{other}{ending}"
+    for side, other in (("left", "right"), ("right", "left"))
+    for ending in ("", "most", "hand")
+}
+NO_DIRECTION_AFTER = (
+    "in",
+    "behind",
+    "next",
+    "beside",
+    "by",
+    "under",
+    "above",
+    "ahead",
+    "now",
+)  # As in "right behind me".
 random = np.random.default_rng(0)
 
 
 class Placer(nn.Module):
-    """language/situation.py and reasoning/placing.py run the same sums in numpy."""
+    """language/clues.py and reasoning/placing/model.py run the same sums in numpy."""
 
     def __init__(self, words, classes):
         super().__init__()
@@ -85,7 +99,7 @@ class Placer(nn.Module):
 def as_detected(room):
     """Names and boxes, roughly as a 3D segmenter gets them wrong."""
     names = np.array(room.names, object)
-    kept = np.array([name not in STRUCTURE for name in names]) & (random.random(len(names)) > 0.12)
+    kept = np.array([name not in STRUCTURE for name in names]) & (random.random(len(names)) > 0.18)
     for number in np.flatnonzero(random.random(len(names)) < 0.12):
         names[number] = next(iter(kinds(names[number])), None) or random.choice(names[kept] if kept.any() else names)
     kept |= not kept.any()
@@ -94,15 +108,12 @@ def as_detected(room):
 
 
 def example(row, room, symbols, classes, varied=True):
-    names, low, high = as_detected(room) if varied and random.random() < 0.4 else (room.names, room.low, room.high)
-    (x, y, heading), tokens = row["pose"], row["account"].tokens
+    names, low, high = as_detected(room) if varied and random.random() < 0.5 else (room.names, room.low, room.high)
+    (x, y, heading), tokens = row["pose"], row["tokens"]
     if varied and random.random() < 0.5:
         low, high = low.copy(), high.copy()
         low[:, 1], high[:, 1], y, heading = -high[:, 1], -low[:, 1].copy(), -y, -heading
-        tokens = [
-            replace(t, value=replace(t.value, angle=mirrored(t.value.angle))) if t.tag in (WAY, SIDE) else t
-            for t in tokens
-        ]
+        tokens = mirror(tokens)
     layout = Layout.of(names, low, high)
     reach = layout.halves[-1] + placing.MARGIN
     nearby = random.normal((x, y), NEARBY_METRES, (NEARBY, 2))
@@ -112,16 +123,16 @@ def example(row, room, symbols, classes, varied=True):
     # Positions near the truth are drawn more often, which the scores must not learn.
     near = np.exp(-((positions - (x, y)) ** 2).sum(axis=1) / 2 / NEARBY_METRES**2) / (2 * np.pi * NEARBY_METRES**2)
     density = NEARBY * near + (POSITIONS - NEARBY) / (4 * reach.prod())
-    target = np.exp(-0.5 * (placing.wrap(HEADINGS - heading) / 7) ** 2)
-    words = [symbols[situation.symbol_of(token, symbols)] for token in tokens]
+    target = np.exp(-0.5 * (wrap(HEADINGS - heading) / 7) ** 2)
+    words = [symbols[clues.choose_symbol(token, symbols)] for token in tokens]
     return {
         "words": np.where(random.random(len(words)) < 0.05 * varied, 0, words),
-        "mentions": [(m.place, symbols[situation.name_symbol(m.name, symbols)]) for m in row["mentions"]],
+        "mentions": [(place, words[place]) for place in row["mentions"]],
         "pairs": [
             (n, o, level)
-            for n, m in enumerate(row["mentions"])
+            for n, place in enumerate(row["mentions"])
             for o, name in enumerate(layout.names)
-            if (level := match(m.name, name))
+            if (level := match(tokens[place].text, name))
         ],
         "classes": [placing.class_of(name, classes) for name in layout.names],
         "features": layout.features(positions),
@@ -130,8 +141,15 @@ def example(row, room, symbols, classes, varied=True):
     }
 
 
-def mirrored(angle):
-    return angle if abs(angle) in (0, 180) else -angle
+def mirror(tokens):
+    """Return a situation's tokens as they would be in a mirrored room."""
+    texts = ["", *(token.text for token in tokens), ""]
+    return [
+        token
+        if token.is_name or (after in NO_DIRECTION_AFTER and before not in ("my", "on", "to"))
+        else clues.Token(MIRRORED.get(token.text, token.text))
+        for before, token, after in zip(texts, tokens, texts[2:], strict=False)
+    ]
 
 
 def collated(examples):
@@ -168,7 +186,7 @@ def save(model, symbols, classes):
                 f"{way}_{ours}.{part}": arrays.pop(f"gru.{part}_{theirs}_{ending}") for part in ("weight", "bias")
             }
     reading |= {name: arrays.pop(name) for name in list(arrays) if name.startswith(("mention.", "context."))}
-    save_weights(situation.WEIGHTS, reading, list(symbols))
+    save_weights(clues.WEIGHTS, reading, list(symbols))
     save_weights(placing.WEIGHTS, {"classes": arrays.pop("classes.weight"), **arrays}, list(classes))
 
 
@@ -181,11 +199,11 @@ def main(maps):
     torch.manual_seed(0)
     rooms, rows = read_maps(Path(maps, "annotated_train.json")), train_situations(maps)
     for row in rows:
-        row["account"] = account_of(tokens_of(row["situation"]))
-        row["mentions"] = situation.mentions_in(row["account"])
-    rows = [row for row in rows if row["mentions"] and not row["account"].turn]
-    used = Counter(situation.symbol_of(token) for row in rows for token in row["account"].tokens)
-    symbols = common(used, situation.UNKNOWN_WORD, situation.UNKNOWN_THING)
+        row["tokens"] = clues.split_tokens(row["situation"])
+        row["mentions"] = clues.find_mentions(row["tokens"])
+    rows = [row for row in rows if row["mentions"]]
+    used = Counter(clues.choose_symbol(token) for row in rows for token in row["tokens"])
+    symbols = common(used, clues.UNKNOWN_WORD, clues.UNKNOWN_NAME)
     classes = common(Counter(name for room in rooms.values() for name in set(room.names)), "object", WALLED, OPEN)
     model = Placer(len(symbols), len(classes))
     optimiser = torch.optim.AdamW(model.parameters(), RATE, weight_decay=DECAY)

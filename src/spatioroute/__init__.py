@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from spatioroute.graph.policy import Policy
     from spatioroute.graph.state import Answer, Failure, Question
     from spatioroute.live.scene import LiveScene
+    from spatioroute.mapping import MapperConfig
+    from spatioroute.reasoning.config import SolverConfig
     from spatioroute.scenes.scene import Scene
 
 __all__ = [
@@ -18,9 +20,11 @@ __all__ = [
     "Cache",
     "Failure",
     "LiveScene",
+    "MapperConfig",
     "Policy",
     "Question",
     "Scene",
+    "SolverConfig",
     "SpatialAgent",
     "SpatioRouteError",
     "evaluate",
@@ -31,6 +35,8 @@ _HOMES = {
     "Cache": "cache",
     "Failure": "graph.state",
     "LiveScene": "live.scene",
+    "MapperConfig": "mapping",
+    "SolverConfig": "reasoning.config",
     "Policy": "graph.policy",
     "Question": "graph.state",
     "Scene": "scenes.scene",

@@ -19,7 +19,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from spatioroute.errors import SetupError
-from spatioroute.files import write_atomically
+from spatioroute.files import remove_abandoned, write_atomically
 from spatioroute.threads import holding
 
 log = logging.getLogger(__name__)
@@ -152,6 +152,7 @@ class Disk:
         return sorted(found)
 
     def clear(self) -> None:
+        remove_abandoned(self.folder)
         if kept := sum(not _delete(path) for _, _, path in self.entries()):
             log.warning("%d of the cache's entries could not be deleted. They are in use, or read-only.", kept)
 

@@ -15,6 +15,10 @@ class SetupError(SpatioRouteError):
     """A fault that every question would meet, such as a refused key, so a batch stops at once."""
 
 
+class NoToolsError(SetupError):
+    """A model was offered tools, and its chat template has no place for them."""
+
+
 def require(module: str, extra: str) -> Any:
     """Import an optional dependency, or say how to install it."""
     try:

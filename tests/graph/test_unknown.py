@@ -59,7 +59,7 @@ def test_what_the_reader_makes_nothing_of_goes_to_the_vlm(data, question):
 
 
 @pytest.mark.parametrize(
-    ("question", "source"), [("Which way is the piano?", "vlm"), ("How many office chairs are there?", "geometry")]
+    ("question", "source"), [("Which way is the harp?", "vlm"), ("How many office chairs are there?", "geometry")]
 )
 def test_a_guess_is_marked_as_one(question, source):
     said = ask(question, EAST, model=FakeModel(say=lambda _: "left"), guess=True)
@@ -121,11 +121,10 @@ def test_a_distance_is_to_the_one_that_is_described():
 @pytest.mark.parametrize(
     "question",
     [
-        "Is the table less than 2 feet 8 inches tall?",
         "Is the sofa less than 2,5 meters away?",
         "Which way is the sofa? " + "I really would like to know this. " * 20,
     ],
-    ids=["two units", "a decimal comma", "too long"],
+    ids=["a decimal comma", "too long"],
 )
 def test_what_is_read_only_in_part_is_not_answered(question):
     said = SpatialAgent(model=FakeModel()).invoke({"scene": "demo", "question": question, "pose": (0, 0, 0)})

@@ -17,7 +17,8 @@ from spatioroute.mapping.corrections import (
     parse_line,
     pin_target,
 )
-from spatioroute.mapping.objects import Object, ObjectMap, Storey
+from spatioroute.mapping.object_map import ObjectMap, Storey
+from spatioroute.mapping.objects import Object
 from tests.helpers import box
 
 AWKWARD = [" to ", " as ", " at 1, 2", " height to 2 m", " size 1, 1, 1", "the ", "my ", " # ", "door", " 1"]

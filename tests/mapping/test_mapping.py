@@ -90,7 +90,7 @@ def test_a_second_process_measures_without_mapping_and_without_torch():
     ]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert run.stdout == "left\n" and not re.search(
-        r"\| +(torch|scipy|matplotlib|spatioroute.mapping.tracking)\n", run.stderr
+        r"\| +(torch|scipy|matplotlib|spatioroute.mapping.tracking.mapper)\n", run.stderr
     )
 
 

@@ -90,3 +90,28 @@ def test_a_segmenters_duplicates_and_faint_guesses_are_dropped(tmp_path):
         ("chair", 0.95),
         ("chair", 0.9),
     ]
+
+
+@pytest.mark.parametrize("scores", [(0.9, 0.9), (0.9, 0.86), (0.95, 1)])
+def test_objects_with_high_scores_are_counted(ask, scores):
+    assert ask([box("chair", 2 * n, 0) | {"confidence": score} for n, score in enumerate(scores)]).out == "two\n"
+
+
+def test_yaws_that_could_be_radians_need_their_unit(ask):
+    rows = [{"name": "sofa", "center": [0, 0, 0.4], "size": [2, 0.8, 0.8], "yaw": 1.5708}, box("table", 2, 0)]
+    question = "How far is the sofa from the table?"
+    assert "degrees or radians" in ask(rows, question).err
+    assert ask({"angles": "radians", "objects": rows}, question).out == "1.3 m\n"
+
+
+def test_floors_at_two_levels_make_two_storeys(tmp_path):
+    rows = [
+        box(name, 0, 0, low=z + low, high=z + high)
+        for z in (0, 3)
+        for name, low, high in (("floor", -0.1, 0), ("bed", 0, 0.5))
+    ]
+    (tmp_path / "map.json").write_text(json.dumps(rows))
+    assert [storey.ids for storey in read_maps(tmp_path / "map.json").storey_maps] == [
+        ["floor 1", "bed 1"],
+        ["floor 2", "bed 2"],
+    ]

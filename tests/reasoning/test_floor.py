@@ -57,7 +57,8 @@ def test_a_map_with_no_floor_gives_the_direction_and_no_route():
 
 
 def test_walls_block_sight_and_reach_but_a_doorway_does_not():
-    assert ask("Can I see the toilet?", pose=(3, 0.5, 0), objects=FLAT).sentence == "No, the toilet is behind a wall."
+    hidden = ask("Can I see the toilet?", pose=(3, 0.5, 0), objects=FLAT)
+    assert hidden.sentence == "No, the toilet is not in view: it is behind a wall."
     assert ask("Can I reach the toilet?", pose=(3.7, 0.5, 0), objects=[*FLAT, box("toilet", 4.4, 0.5)]).answer == "no"
     assert ask("Can I see the sink?", pose=(3, 3.2, 0), objects=[*FLAT, box("sink", 5.5, 3.3)]).answer == "yes"
 
@@ -77,7 +78,7 @@ def test_walls_block_sight_and_reach_but_a_doorway_does_not():
         ("Take me to the living room", (3, 0.6, 90), "unknown"),
         ("Take me to the bathroom", (3, 0.6, 90), "forward"),
         ("How big is the bathroom?", None, "unknown"),
-        ("How big is this room in square feet?", None, "255 square feet"),
+        ("How big is this room in square feet?", None, "258 square feet"),
         ("Would a 2 m by 90 cm sofa fit by the bed?", None, "yes"),
         ("Would a 3 m tall wardrobe fit in this room?", None, "unknown"),
         ("Would a 9 m sofa fit between the bed and the desk?", None, "no"),

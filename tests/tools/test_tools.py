@@ -243,8 +243,7 @@ def test_a_name_counts_its_kinds_even_where_it_is_also_a_label(tmp_path):
     assert [call(tools, "count_objects", name=name).content for name in ("chair", "chair 1")] == ["3", "1"]
 
 
-def test_a_tool_does_not_place_an_asker_whose_moves_it_cannot_follow(tools):
+def test_a_tool_follows_the_askers_moves(tools):
     still = "I am by the table, facing the TV."
     assert "left" in call(tools, "locate_object", pose=None, situation=still).content
-    moved = call(tools, "locate_object", pose=None, situation=f"{still} I take three steps to the left.")
-    assert moved.status == "error" and "Give a pose" in moved.content
+    assert "right" in call(tools, "locate_object", pose=None, situation=f"{still} I turn around.").content

@@ -8,6 +8,7 @@ import random
 
 from pairs import KINDS, expand, read_examples, read_labels
 
+from spatioroute.language.parser.actions import IMPLIED_NUMBER
 from spatioroute.language.words import read_number, split_words
 from spatioroute.mapping.names import KNOWN, canonical
 from spatioroute.reasoning.queries import Call, QueryError, parse_query, walk
@@ -26,7 +27,7 @@ def find_fault(pair):
     words = split_words(pair.text)
     for node in (node for node in walk(*query.statements) if not isinstance(node, Call)):
         if not isinstance(node, str):
-            if node not in map(read_number, words):
+            if node not in (IMPLIED_NUMBER, *map(read_number, words)):
                 return f"The number {node:g} is not in the text."
         elif f" {' '.join(split_words(node))} " not in f" {' '.join(words)} " and canonical(node) not in KNOWN:
             return f"{node!r} is not in the text, and is no known name."

@@ -20,11 +20,15 @@ from spatioroute.graph.build import Graph, build_graph
 from spatioroute.graph.nodes import Nodes
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure, Question
+from spatioroute.language.chat_reader import TOOL, ChatReader
+from spatioroute.language.reading import Parser, parse
 from spatioroute.live.scene import LiveScene
+from spatioroute.mapping import MapperConfig
 from spatioroute.models.roles import Models
 from spatioroute.models.runtime.worker import together
 from spatioroute.models.settings import Settings
 from spatioroute.prompts.wording import Prompts
+from spatioroute.reasoning.config import SolverConfig
 from spatioroute.scenes.scene import Scene
 from spatioroute.store.opened import OpenScene
 from spatioroute.store.store import SceneLike, SceneStore
@@ -39,9 +43,11 @@ class SpatialAgent:
     """Answers questions about scenes. Models load when a question first needs them.
 
     The default policy is `geometry`.
-    `model` and `router` are names or LangChain chat models. `data` is a folder of scenes, and `objects`
+    `model`, `router` and `reader` are names or LangChain chat models. A `reader` writes queries in place of the
+    learned parser. `data` is a folder of scenes, and `objects`
     a map file. By default `graph`, which a host may serve, opens no path outside `data`, while `invoke` and `batch`
     open any. `confined=True` confines them all, and `confined=False` none.
+    `mapper` and `solver` hold the thresholds of mapping and of measuring.
     `options` are fields of `Policy` (frames, reflect, ...) or `Settings` (device, seed, ...).
     """
 
@@ -51,14 +57,17 @@ class SpatialAgent:
         *,
         model: str | BaseChatModel | None = None,
         router: str | BaseChatModel | None = None,
+        reader: str | BaseChatModel | None = None,
         data: str | Path | None = None,
         objects: str | Path | None = None,
         prompts: str | Path | Prompts | None = None,
         confined: bool | None = None,
         cache: Cache | None = None,
+        mapper: MapperConfig | None = None,
+        solver: SolverConfig | None = None,
         **options: Any,
     ) -> None:
-        roles = {"model": model, "router": router}
+        roles = {"model": model, "router": router, "reader": reader}
         chat_models = {role: given for role, given in roles.items() if isinstance(given, BaseChatModel)}
         changes = {key: options.pop(key) for key in Policy.model_fields if key in options}
         try:
@@ -66,7 +75,9 @@ class SpatialAgent:
         except ValidationError as error:
             raise SpatioRouteError(explain(error)) from error
         self.models = Models(settings, cache or Cache(), chat_models)
-        self.rooms = SceneStore(self.models, data, objects, bool(confined))
+        self.rooms = SceneStore(self.models, mapper or MapperConfig(), data, objects, bool(confined))
+        self.solver = solver or SolverConfig()
+        self.parser: Parser = parse if reader is None else ChatReader(partial(self.models.call_tool, "reader", TOOL))
         self._graph_confined = confined is not False
         self.policy = Policy.of(policy or "geometry", **changes)
         self._prompts = Prompts.load(prompts) if isinstance(prompts, str | Path) else prompts or Prompts()
@@ -79,7 +90,9 @@ class SpatialAgent:
     @cached_property
     def graph(self) -> Graph:
         """The compiled LangGraph. It takes `Question`'s fields, and gives `answer` and `record`."""
-        return build_graph(Nodes(self.policy, self.prompts, self.rooms, self.models, self._graph_confined))
+        return build_graph(
+            Nodes(self.policy, self.prompts, self.rooms, self.models, self.parser, self.solver, self._graph_confined)
+        )
 
     def with_policy(self, policy: str | Policy, **changes: Any) -> Self:
         """An agent with another policy, which shares this one's models and rooms."""

@@ -98,6 +98,7 @@ class _Session:
             if not self.agent.policy.long and answer.sentence != answer.text:
                 note(answer.sentence)
             if answer.source == "geometry" and not answer.reason:
+                note(f"  understood as {answer.query}")
                 note(f"  measured on the map from {answer.model}; {answer.evidence}")
         for remark in answer.notes:
             note(f"Note: {remark}")
@@ -108,14 +109,14 @@ class _Session:
     def answer_pipe(self) -> bool:
         """One line out for each question in, even if it fails. True if none did."""
         from spatioroute import Failure
-        from spatioroute.language.reader import REMEMBERED, follows_on
+        from spatioroute.language.conversation import REMEMBERED
 
         fine = True
         history: deque[tuple[str, str]] = deque(maxlen=REMEMBERED)
         for lines in _waiting_lines():
-            for group in _independent(lines) if self.agent.policy.geometry else [lines]:
+            for group in self._split_at_follow_ups(lines):
                 questions = [self.context | {"question": line} for line in group]
-                questions[0]["history"] = tuple(history) if self.agent.policy.geometry and follows_on(group[0]) else ()
+                questions[0]["history"] = tuple(history) if self._follows_on(group[0]) else ()
                 with progress():
                     outcomes = self.agent.batch(questions)
                 for line, outcome in zip(group, outcomes, strict=True):
@@ -145,6 +146,16 @@ class _Session:
             if self.agent.policy.long or self.agent.policy.geometry:
                 history.append((line, answer.text))
 
+    def _follows_on(self, line: str) -> bool:
+        from spatioroute.language.conversation import follows_on
+
+        return self.agent.policy.geometry and follows_on(self.agent.parser("question", line.strip()))
+
+    def _split_at_follow_ups(self, lines: list[str]) -> Iterator[list[str]]:
+        """Cut before each follow-up, which needs the answers before it."""
+        starts = [number for number, line in enumerate(lines) if not number or self._follows_on(line)]
+        return (lines[start:end] for start, end in pairwise([*starts, len(lines)]))
+
     def _show_failure(self, failure: "Failure") -> None:
         print_json(failure.model_dump(), indent=None) if self.as_json else say("")
         note(f"Error: {failure.error}")
@@ -165,14 +176,6 @@ class _Session:
         )
         title = "\n".join(textwrap.shorten(line, 300) for line in lines if line)
         self.outputs.write({path: draw_map(room, title, answer.pose or pose, marked, answer.route or (), path.suffix)})
-
-
-def _independent(lines: list[str]) -> Iterator[list[str]]:
-    """Cut before each follow-up, which needs the answers before it."""
-    from spatioroute.language.reader import follows_on
-
-    starts = [number for number, line in enumerate(lines) if not number or follows_on(line)]
-    return (lines[start:end] for start, end in pairwise([*starts, len(lines)]))
 
 
 def _is_interactive() -> bool:

@@ -35,7 +35,7 @@ def agent(
 
     from spatioroute import SpatialAgent
     from spatioroute.agents.assistant import create_assistant
-    from spatioroute.models.clients import connect, explain, is_hosted, planner_key
+    from spatioroute.models.clients import connect, explain, is_hosted, second_key
     from spatioroute.models.replies import judge
     from spatioroute.models.settings import Settings
 
@@ -48,7 +48,9 @@ def agent(
     opened = room and (room.live.scene if room.live else room.scene)  # The user named it, so the tools may reach it.
     context = [f"The scene is {spatial.add_scene(opened) if opened else scene!r}." if scene else "", situation]
     if remote:
-        chat = connect(planner, spatial.models.settings, planner_url, planner_key(planner_url, options.get("base_url")))
+        chat = connect(
+            planner, spatial.models.settings, planner_url, second_key("planner", planner_url, options.get("base_url"))
+        )
     else:
         chat = spatial.models.local(planner)
     assistant = create_assistant(chat, spatial, max_steps=max_steps)

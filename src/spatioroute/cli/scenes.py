@@ -115,10 +115,15 @@ def draw(
         only_draw = "objects" in options and options["objects"].resolve() == listing.resolve()
         outputs.check(*[picture] if only_draw else [picture, listing])
         object_map = opened.map(find=find or ())
-        files = {picture: draw_map(object_map, f"{scene}, by {object_map.origin}")}
+        title, (lowest, *upper) = f"{scene}, by {object_map.origin}", object_map.storey_maps
+        files = {picture: draw_map(lowest, title)}
+        for number, storey in enumerate(upper, 2):
+            files[out / f"map-storey-{number}.png"] = draw_map(storey, f"{title}: storey {number}")
         outputs.write(
             files if only_draw else files | {listing: json_bytes([o.model_dump() for o in object_map.objects])}
         )
+    if upper:
+        note(f"The scene has {len(files)} storeys. The upper ones are drawn in map-storey-2.png and so on.")
     for remark in object_map.notes:
         note(f"Note: {remark}")
     if not object_map.objects:

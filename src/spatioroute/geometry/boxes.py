@@ -18,7 +18,7 @@ _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 _THINNEST = 1e-3  # Metres. A footprint keeps some area, so that shares of it can be computed.
 
 
-def triple(values: ArrayLike, digits: int = 4) -> Triple:
+def triple(values: ArrayLike, digits: int = 6) -> Triple:
     """Return three numbers as a rounded tuple of plain floats."""
     x, y, z = (round(float(value), digits) + 0.0 for value in np.asarray(values))
     return x, y, z
@@ -41,7 +41,7 @@ class Box:
     @classmethod
     def between(cls, low: ArrayLike, high: ArrayLike) -> Self:
         """Return the axis-aligned box with these opposite corners."""
-        return cls(triple(np.add(low, high) / 2, 6), triple(np.subtract(high, low), 6))
+        return cls(triple(np.add(low, high) / 2), triple(np.subtract(high, low)))
 
     @property
     def outline(self) -> Floats:
@@ -58,7 +58,7 @@ class Box:
     def bounds(self) -> tuple[Triple, Triple]:
         """The low and high corners of the axis-aligned box around it."""
         half = np.append(self.size[:2] @ np.abs(yaw_axes(self.yaw)), self.size[2]) / 2
-        return triple(self.centre - half), triple(self.centre + half)
+        return triple(self.centre - half, 4), triple(self.centre + half, 4)
 
     def scaled(self, factor: float) -> "Box":
         """Return the box with all lengths multiplied, about the world's origin."""

@@ -18,16 +18,18 @@ from spatioroute.threads import in_thread
 
 Graph = CompiledStateGraph[State, Any, Input, Output]
 
-_BLOCKING = {"measure", "synthesize", "answer", "reflect"}
+_BLOCKING = {"parse", "measure", "synthesize", "answer", "reflect"}
 
 
 def build_graph(nodes: Nodes) -> Graph:
     # Models are bound in the nodes, not passed as context: a subgraph is handed its parent's context.
     policy = nodes.policy
     routing = "route" if callable(policy.routing) else policy.routing
-    optional = {"measure": policy.geometry, "reflect": policy.reflect}
+    optional = {"parse": policy.geometry, "measure": policy.geometry, "reflect": policy.reflect}
     own = [
-        step for step in ("classify", "measure", routing, "answer", "reflect", "extract") if optional.get(step, True)
+        step
+        for step in ("classify", "parse", "measure", routing, "answer", "reflect", "extract")
+        if optional.get(step, True)
     ]
     if unknown := policy.after.keys() - set(own):
         raise SpatioRouteError(f"{policy.name} has no node {min(unknown)!r} to follow. It has: {', '.join(own)}.")

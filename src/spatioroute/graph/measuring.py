@@ -1,176 +1,201 @@
-"""Takes a question to the map, and decides who answers: the map, the VLM, or nobody."""
+"""The work of the `parse` and `measure` nodes: reads a question, takes it to the map, and hands on what is left."""
 
+import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from spatioroute.geometry.poses import Pose
-from spatioroute.graph.state import Asked, Finding
-from spatioroute.language.reader import Reading, read_question
-from spatioroute.language.situation import read_situation
-from spatioroute.mapping.objects import ObjectMap
+from spatioroute.graph.asking import prepare_evaluator
+from spatioroute.graph.deciding import choose_answerer, find_topic, is_about_looks
+from spatioroute.graph.state import Asked, Finding, Parsed
+from spatioroute.language.conversation import read_question
+from spatioroute.language.reading import Parser, Reading
+from spatioroute.language.situation import read_stance
 from spatioroute.mapping.reconstruction.sfm import ReconstructionError
 from spatioroute.prompts.extract import UNKNOWN, choose
-from spatioroute.reasoning.query import Kind, Query, Stance, Thing
-from spatioroute.reasoning.rules.history import NO_PAST
-from spatioroute.reasoning.solve import Solution, best_guess, evidence_of, facing, pick, solve
-from spatioroute.reasoning.viewpoint import Reason, Unmeasurable
+from spatioroute.reasoning.config import SolverConfig
+from spatioroute.reasoning.errors import Unmeasurable
+from spatioroute.reasoning.evaluator import Evaluator, Measurement
+from spatioroute.reasoning.queries import (
+    Call,
+    Node,
+    conditions_of,
+    format_node,
+    format_query,
+    name_of,
+    op_of,
+    parse_query,
+    walk,
+)
+from spatioroute.reasoning.results import Route
+from spatioroute.reasoning.wording.phrases import explain_cause, join_phrases
+from spatioroute.reasoning.wording.speaker import Speaker
 from spatioroute.scenes.check import ScanError
-from spatioroute.store.asker import locate_asker
 from spatioroute.store.opened import OpenScene
 
-SURE = 0.5  # The confidence from which the map's answer counts as measured.
-_DECIDED = 0.6  # The share of the asker's poses that must agree too: of two choices, one always has half.
-_FITTING = 0.3  # Below this, what the question describes is not on the map.
-DOUBT = 0.6  # Above this share of a situation unused, the asker is not placed.
 # In a guess, the confidence below which the VLM is more often right than the map: with frames, and without.
 _VLM_SEEING, _VLM_BLIND = 0.3, 0.1
-_LOOKS = (Kind.COLOR, Kind.SHAPE)
-_SEEKING = (Kind.WHERE, Kind.LANDMARK, Kind.EXISTS)
 _ESTIMATED = 'The scale is estimated. To fix it, put a line such as "set door height to 2.03 m" in {}.'
 NOTHING_SEEN = Finding(source="none", text=UNKNOWN, reason="no_map", sentence="I have seen nothing yet.")
-_NO_MAP = "I have no map of this scene: that needs a video of a walk through it, or a scan."
-_NOT_UNDERSTOOD = "I did not understand that well enough to measure it."
 
 
 @dataclass(frozen=True)
 class _Attempt:
-    """What the map makes of one query. With a `reason`, its solution is at best a guess."""
+    """What the map makes of one statement. With a `shortfall`, its measurement is at best a guess."""
 
-    solution: Solution | None = None
-    reason: Reason | None = None
-    excuse: str = ""
-    notes: Sequence[str] = ()
+    measurement: Measurement | None = None
+    shortfall: Unmeasurable | None = None
 
     @property
     def sentence(self) -> str:
-        return self.solution.verdict.sentence if self.solution and not self.reason else self.excuse
+        return (
+            explain_cause(self.shortfall) if self.shortfall else self.measurement.sentence if self.measurement else ""
+        )
 
 
-def measure(room: OpenScene, asked: Asked, guess: bool) -> tuple[Finding, Sequence[str]]:
-    """A finding with no `source` is left for the VLM to complete. Any other comes with the map's notes."""
-    if room.is_empty:
-        return NOTHING_SEEN, ()
-    reading = read_question(asked["question"], asked["history"], asked["options"])
-    finding, first = _consult(room, asked, reading, guess)
-    if first.reason is None:
-        return finding | Finding(source="geometry"), first.notes
-    sees = room.scene is not None
-    if guess and first.solution and first.solution.confidence > (_VLM_SEEING if sees else _VLM_BLIND):
-        sentence = guessed(first.excuse, first.solution.verdict.sentence)
-        return finding | Finding(source="geometry", sentence=sentence), first.notes
-    unmeasured = Finding(reason=first.reason, sentence=first.excuse, pose=finding.get("pose"))
-    # A detector has been through every view for it. A small VLM, asked where it is, makes up a place.
-    sought = first.reason == "not_found" and reading.queries[0].kind in _SEEKING and not room.supplied and not guess
-    if sees and not reading.spatial and not sought:
-        # Where the map was tried and fell short, the VLM's word is marked as a guess.
-        tried = first.reason in ("not_found", "ambiguous") and reading.queries[0].kind not in _LOOKS
-        return unmeasured | Finding(sentence=first.excuse if tried else "") | _in_focus(room, asked, reading), ()
-    unmeasured |= Finding(sentence=first.excuse or "I have only a map of this scene, which does not show that.")
-    return (unmeasured, ()) if guess else (unmeasured | Finding(source="none", text=UNKNOWN), first.notes)
+def parse_asked(asked: Asked, parser: Parser) -> Parsed:
+    reading = read_question(asked["question"], asked["history"], asked["options"], parser)
+    stance = read_stance(asked["situation"], parser) if asked["pose"] is None else ()
+    return Parsed(
+        query=format_query(reading.query) if reading.query else "",
+        probability=reading.probability,
+        unused=list(reading.unused),
+        stance="; ".join(map(format_node, stance)),
+    )
 
 
-def guessed(excuse: str, sentence: str) -> str:
+def mark_guess(excuse: str, sentence: str) -> str:
     return f"{excuse} My guess: {sentence}".strip()
 
 
-def _consult(room: OpenScene, asked: Asked, reading: Reading, guess: bool) -> tuple[Finding, _Attempt]:
-    if not reading.queries and (reading.spatial or reading.loose):
-        return {}, _Attempt(None, "not_understood", _NOT_UNDERSTOOD)
-    if not reading.queries or _is_for_the_eyes(room, reading.queries[0]):
-        return {}, _Attempt(None, "not_spatial")
-    if reading.queries[0].kind in (Kind.LAST_SEEN, Kind.MOVED) and not room.live:  # Known without the wait for a map.
-        return {}, _Attempt(None, "no_map", NO_PAST)
-    if not room.can_measure:
-        return {}, _Attempt(None, "no_map", _NO_MAP)
-    if reading.loose and not guess:
-        return {}, _Attempt(None, "not_understood", _NOT_UNDERSTOOD)
-    try:
-        mapped, asker = _on_map(room, asked, reading, [thing for query in reading.queries for thing in query.parts()])
-    except ReconstructionError as error:
-        return {}, _Attempt(None, "no_map", f"I could not map this scene. {error}")
-    attempts = [_attempt(mapped, query, asker, reading.loose, guess) for query in reading.queries]
-    if (first := attempts[0]).solution is None:
-        return {}, replace(first, notes=mapped.notes)  # What was not seen may be in a part that was not mapped.
-    if asked["options"] and not choose(first.solution.verdict.answer, asked["options"]).isupper():
-        return {}, _Attempt(None, "not_understood", "What I measure is none of the options.")
-    finding = _finding(mapped, reading, attempts)
-    scale = (
-        [_ESTIMATED.format(room.corrections.name if room.corrections else "its corrections")]
-        if mapped.estimated and "about" in finding["text"]
-        else []
-    )
-    return finding, replace(first, notes=[*mapped.notes, *scale])
+class Measuring:
+    """One question on its way through the map. With `guess`, a marked guess is given in place of `unknown`."""
 
+    def __init__(self, opened: OpenScene, asked: Asked, parsed: Parsed, config: SolverConfig, guess: bool) -> None:
+        self._opened, self._asked, self._parsed, self._config, self._guess = opened, asked, parsed, config, guess
+        self._query = parse_query(parsed["query"]) if parsed["query"] else None
+        self._reading = Reading(self._query, parsed["probability"], tuple(parsed["unused"]))
+        self._questions = self._query.questions if self._query else ()
 
-def _is_for_the_eyes(room: OpenScene, query: Query) -> bool:
-    """The frames show how a thing looks, with no wait for a map."""
-    return (query.kind in _LOOKS and not room.supplied) or (query.kind == Kind.IN_VIEW and not room.live)
+    def run(self) -> tuple[Finding, Sequence[str]]:
+        """Return a finding and the map's notes. A finding with no `source` is left for the VLM to complete."""
+        if self._opened.is_empty:
+            return NOTHING_SEEN, ()
+        try:
+            evaluator = self._open_map()
+        except Unmeasurable as error:
+            return self._hand_over(error, ())
+        attempts, notes = (
+            [self._attempt(evaluator, question) for question in self._questions],
+            evaluator.object_map.notes,
+        )
+        first, shortfall = attempts[0].measurement, attempts[0].shortfall
+        if first and self._asked["options"] and not choose(first.answer, self._asked["options"]).isupper():
+            return self._hand_over(Unmeasurable("not_understood", "no_option"), notes)
+        if first and (shortfall is None or (self._guess and self._beats_vlm(first))):
+            if evaluator.object_map.estimated and "about" in first.answer:
+                corrections = self._opened.corrections
+                notes = [*notes, _ESTIMATED.format(corrections.name if corrections else "its corrections")]
+            return self._report(evaluator, attempts, first), notes
+        assert shortfall is not None
+        return self._hand_over(shortfall, notes)
 
+    def _open_map(self) -> Evaluator:
+        """Return the evaluator, or raise `Unmeasurable`. What needs no map is refused without the wait for one."""
+        opened, first = self._opened, self._questions[0] if self._questions else None
+        if first is None or op_of(first) == "unsupported":
+            raise Unmeasurable("not_understood", "not_understood")
+        map_shows_it = opened.supplied and "it" not in map(op_of, walk(first))
+        for_the_eyes = op_of(first) in ("look", "other") or (is_about_looks(first) and not map_shows_it)
+        if for_the_eyes or (op_of(first) == "in_view" and not opened.live):
+            raise Unmeasurable("not_spatial", "only_a_map")
+        if not self._guess and (misread := self._find_misreading()):
+            raise misread
+        if op_of(first) in ("last_seen", "changes", "moved") and not opened.live:
+            raise Unmeasurable("no_map", "no_past")
+        if not opened.can_measure:
+            raise Unmeasurable("no_map", "no_map")
+        try:
+            return self._prepare()
+        except ReconstructionError as error:
+            raise Unmeasurable("no_map", "mapping_failed", words=str(error)) from error
 
-def _in_focus(room: OpenScene, asked: Asked, reading: Reading) -> Finding:
-    """For "what color is the chair on my left?", that chair, whose best view the VLM is then shown."""
-    if room.live and reading.queries and reading.queries[0].kind == Kind.IN_VIEW:
-        return Finding(frames=list(room.newest().frames))
-    if not (reading.focus and reading.focus.singled_out and room.can_measure) or room.needs_reconstruction:
+    def _prepare(self) -> Evaluator:
+        assert self._query is not None
+        stance = parse_query(self._parsed["stance"]).stance if self._parsed["stance"] else ()
+        pose, situation = self._asked["pose"], self._asked["situation"]
+        return prepare_evaluator(self._opened, self._config, [self._query], pose, stance, situation)
+
+    def _find_misreading(self) -> Unmeasurable | None:
+        if unused := self._reading.unused:
+            return Unmeasurable("not_understood", "unused_words", words=join_phrases([f'"{word}"' for word in unused]))
+        return None if self._reading.understood else Unmeasurable("not_understood", "not_understood")
+
+    def _attempt(self, evaluator: Evaluator, question: Node) -> _Attempt:
+        try:
+            measurement = evaluator.answer(question, words=self._asked["question"])
+            attempt = _Attempt(measurement, measurement.shortfall)
+        except Unmeasurable as error:
+            attempt = _Attempt(None, error)
+            with contextlib.suppress(Unmeasurable):
+                attempt = _Attempt(evaluator.answer(question, lenient=True) if self._guess else None, error)
+        return _Attempt(attempt.measurement, self._find_misreading() or attempt.shortfall)
+
+    def _beats_vlm(self, measurement: Measurement) -> bool:
+        rough = measurement.result.agreement * measurement.objects_probability
+        return (measurement.confidence or rough) > (_VLM_BLIND if self._opened.scene is None else _VLM_SEEING)
+
+    def _report(self, evaluator: Evaluator, attempts: list[_Attempt], first: Measurement) -> Finding:
+        """Of two questions, the first gives the short answer, unless they are of one kind. The sentence has both."""
+        object_map, shortfall, probability = evaluator.object_map, attempts[0].shortfall, self._reading.probability
+        later = [None if attempt.shortfall else attempt.measurement for attempt in attempts[1:]]
+        alike = [
+            own
+            for own, question in zip(later, self._questions[1:], strict=True)
+            if op_of(question) == op_of(self._questions[0])
+        ]
+        results = [measurement.result for measurement in (first, *later) if measurement]
+        indices = list(dict.fromkeys(index for result in results for index in result.objects))
+        route = next((result for result in results if isinstance(result, Route)), None)
+        sentence = " ".join(dict.fromkeys(attempt.sentence for attempt in attempts))
+        return Finding(
+            source="geometry",
+            text=", ".join(own.answer if own else UNKNOWN for own in (first, *alike)),
+            sentence=mark_guess(explain_cause(shortfall), first.sentence) if shortfall else sentence,
+            confidence=None
+            if first.confidence is None or probability is None
+            else round(first.confidence * probability, 3),
+            reason=shortfall.reason if shortfall else None,
+            evidence="; ".join(map(Speaker(object_map, first.pose).evidence, indices)) or "no object",
+            model=object_map.origin,
+            pose=first.pose,
+            route=list(route.corners) if route else None,
+            objects=[object_map.objects[index].model_dump(mode="json") for index in indices],
+        )
+
+    def _hand_over(self, shortfall: Unmeasurable, notes: Sequence[str]) -> tuple[Finding, Sequence[str]]:
+        opened, first = self._opened, self._questions[0] if self._questions else None
+        topic, sees = find_topic(first, searched=not opened.supplied), opened.scene is not None
+        answerer, excuse = choose_answerer(shortfall.reason, topic, sees, self._guess), explain_cause(shortfall)
+        if answerer == "nobody":
+            return Finding(source="none", text=UNKNOWN, reason=shortfall.reason, sentence=excuse), notes
+        marked = answerer == "vlm guess" and not (sees and first and is_about_looks(first))
+        return Finding(reason=shortfall.reason, sentence=excuse if marked else "") | (self._focus() if sees else {}), ()
+
+    def _focus(self) -> Finding:
+        """For "what color is the chair on my left?", return that chair, whose best view the VLM is then shown."""
+        opened, first = self._opened, self._questions[0] if self._questions else ""
+        if opened.live and op_of(first) == "in_view":
+            return Finding(frames=list(opened.newest().frames))
+        thing = first.things[0] if isinstance(first, Call) and is_about_looks(first) and first.things else ""
+        placed = [own for own in conditions_of(thing) if own.op not in ("colored", "shaped", "described", "several")]
+        if not (placed or name_of(thing)[-1:].isdigit()) or not opened.can_measure or opened.needs_reconstruction:
+            return {}
+        with contextlib.suppress(ScanError, Unmeasurable):
+            evaluator = self._prepare()
+            if picked := evaluator.pick(thing):
+                (index, pose), object_map = picked, evaluator.object_map
+                evidence = Speaker(object_map, pose).evidence(index)
+                return Finding(
+                    objects=[object_map.objects[index].model_dump(mode="json")], pose=pose, evidence=evidence
+                )
         return {}
-    try:
-        mapped, asker = _on_map(room, asked, reading, reading.focus.parts())
-    except ScanError:
-        return {}
-    if (picked := pick(mapped, reading.focus, asker)) is None:
-        return {}
-    number, pose = picked
-    return Finding(
-        objects=[mapped.objects[number].model_dump(mode="json")], pose=pose, evidence=evidence_of(mapped, number, pose)
-    )
-
-
-def _on_map(
-    room: OpenScene, asked: Asked, reading: Reading, things: list[Thing]
-) -> tuple[ObjectMap, Stance | Pose | None]:
-    """The map, and the asker on it. What a question supposes comes before a pose."""
-    stance = read_situation("" if asked["pose"] else asked["situation"], reading.supposition)
-    mapped = room.map([*(name for thing in things for name in thing.names), *(clue.name for clue in stance.clues)])
-    mapped, pose = locate_asker(room, mapped, asked["pose"])
-    if pose is None or stance.located:
-        return mapped, stance
-    return mapped, facing(mapped, pose, stance) if stance.clues else pose
-
-
-def _attempt(room: ObjectMap, query: Query, asker: Stance | Pose | None, loose: bool, guess: bool) -> _Attempt:
-    try:
-        attempt = _judged(solve(room, query, asker, loose))
-    except Unmeasurable as error:
-        attempt = _Attempt(best_guess(room, query, asker) if guess else None, error.reason, error.sentence)
-    return replace(attempt, reason="not_understood", excuse=_NOT_UNDERSTOOD) if loose else attempt
-
-
-def _judged(solution: Solution) -> _Attempt:
-    if solution.doubt > DOUBT:
-        return _Attempt(solution, "no_position", "I cannot place you from that. Tell me what you stand by and face.")
-    if solution.fitting < _FITTING:
-        return _Attempt(solution, "not_found", "I have seen nothing that surely fits that.")
-    if (solution.confidence < SURE or solution.verdict.chance < _DECIDED) and not solution.verdict.settled:
-        return _Attempt(solution, "ambiguous", "The map does not settle that.")
-    return _Attempt(solution)
-
-
-def _finding(room: ObjectMap, reading: Reading, attempts: list[_Attempt]) -> Finding:
-    """Of two questions, the first gives the short answer, and the sentence has both."""
-    first, kind = attempts[0].solution, reading.queries[0].kind
-    assert first is not None
-    measured = [first, *(attempt.solution for attempt in attempts[1:] if attempt.solution and not attempt.reason)]
-    alike = [attempt for attempt, query in zip(attempts, reading.queries, strict=True) if query.kind == kind]
-    answers = [a.solution.verdict.answer if a.solution and not a.reason else UNKNOWN for a in alike[1:]]
-    numbers = list(dict.fromkeys(number for solution in measured for number in solution.verdict.objects))
-    return Finding(
-        text=", ".join([first.verdict.answer, *answers]),
-        sentence=" ".join(dict.fromkeys(attempt.sentence for attempt in attempts)),
-        confidence=round(first.confidence, 3),
-        reason=attempts[0].reason,
-        evidence="; ".join(evidence_of(room, number, first.verdict.pose) for number in numbers) or "no object",
-        model=room.origin,
-        pose=first.verdict.pose,
-        route=next((list(solution.verdict.route) for solution in measured if solution.verdict.route), None),
-        objects=[room.objects[number].model_dump(mode="json") for number in numbers],
-    )

@@ -9,11 +9,13 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.config import get_config
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.graph.measuring import NOTHING_SEEN, guessed, measure
+from spatioroute.graph.measuring import NOTHING_SEEN, Measuring, mark_guess, parse_asked
 from spatioroute.graph.messages import compose, transcript
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Asked, Finding, Input, Question, State
-from spatioroute.language.parsing.numbers import WORDS
+from spatioroute.language.reading import LONGEST as LONGEST_SITUATION
+from spatioroute.language.reading import Parser
+from spatioroute.language.words import WORDS
 from spatioroute.mapping.objects import Object
 from spatioroute.models.replies import Reply, UnusableReplyError, judge
 from spatioroute.models.roles import Models
@@ -21,6 +23,7 @@ from spatioroute.prompts import router
 from spatioroute.prompts.extract import short_answer
 from spatioroute.prompts.types import classify
 from spatioroute.prompts.wording import ROUTES, Prompts, fill, from_template
+from spatioroute.reasoning.config import SolverConfig
 from spatioroute.scenes.library import SceneNotFoundError
 from spatioroute.store.opened import Keyframes, OpenScene
 from spatioroute.store.store import SceneStore
@@ -28,17 +31,20 @@ from spatioroute.store.store import SceneStore
 _SHORT_TOKENS = 64
 _LONG_TOKENS = 256
 _GUESS = "This is a guess, not a measurement."
+_CUT_SITUATION = f"Only the last {LONGEST_SITUATION} characters of the situation were used to place you."
 _CUT_OFF = "The model's reply was cut off at the token limit."
 
 
 @dataclass(frozen=True)
 class Nodes:
-    """`SpatialAgent` has already checked a question and opened its room, and passes both in the run's config."""
+    """`SpatialAgent` has already checked a question and opened its scene, and passes both in the run's config."""
 
     policy: Policy
     prompts: Prompts
     store: SceneStore
     models: Models
+    parser: Parser
+    solver: SolverConfig
     confined: bool = True  # Whether a scene that the graph's input names must be one that the tools could reach.
 
     def classify(self, state: Input) -> State:
@@ -53,8 +59,14 @@ class Nodes:
         kind = classifier(_question(asked)) if classifier else classify(question.question)
         return State(asked=asked, question_type=kind, task="", finding={}, notes=[], started=time.time(), answer="")
 
+    def parse(self, state: State) -> State:
+        cut = len(state["asked"]["situation"]) > LONGEST_SITUATION and state["asked"]["pose"] is None
+        return State(parsed=parse_asked(state["asked"], self.parser), notes=_noted(state, *[_CUT_SITUATION] * cut))
+
     def measure(self, state: State) -> State:
-        finding, notes = measure(self._opened(state), state["asked"], self.policy.guess)
+        finding, notes = Measuring(
+            self._opened(state), state["asked"], state["parsed"], self.solver, self.policy.guess
+        ).run()
         guessing = finding.get("reason") and finding["sentence"] and finding.get("source") != "none"
         return State(finding=finding, notes=_noted(state, *notes, *([_GUESS] if guessing else [])))
 
@@ -98,10 +110,11 @@ class Nodes:
         asked, finding = state["asked"], state["finding"]
         if finding["source"] == "vlm":
             excuse = finding.get("sentence")
-            finding = finding | Finding(sentence=guessed(excuse, finding["text"]) if excuse else finding["text"])
+            finding = finding | Finding(sentence=mark_guess(excuse, finding["text"]) if excuse else finding["text"])
         answer = Answer(
             **finding,
             answer=_short(asked, finding),
+            query=state["parsed"]["query"] if self.policy.geometry else "",
             question=asked["question"],
             question_type=state["question_type"],
             scene=asked["scene"],

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict  # pydantic can make no schema of typing
 
 from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.geometry.poses import PlainPose, Pose, read_known_pose
-from spatioroute.reasoning.viewpoint import Reason
+from spatioroute.reasoning.errors import Reason
 from spatioroute.store.opened import OpenScene
 from spatioroute.store.store import SceneLike
 
@@ -58,7 +58,8 @@ class Answer(BaseModel):
     text: str  # The model's own words.
     sentence: str = ""  # For a person.
     source: Source
-    confidence: float | None = None  # That geometry's answer is right.
+    query: str = ""  # How the question was understood, in the query language.
+    confidence: float | None = None  # That geometry's answer is right. It is None where it has not been calibrated.
     reason: Reason | None = None  # Why it was not measured. With it, an answer from geometry is a guess.
     evidence: str = ""  # What geometry measured.
     question: str
@@ -109,13 +110,22 @@ class Asked(TypedDict):
     history: Sequence[Sequence[str]]
 
 
+class Parsed(TypedDict):
+    """How the question and the situation were read. Queries are in their text form, and empty if there is none."""
+
+    query: str
+    probability: float | None  # That the query is what was meant. A chat model gives none.
+    unused: list[str]  # The words that matter, and that the query leaves out.
+    stance: str  # What the situation states outright.
+
+
 class Finding(TypedDict, total=False):
     """What geometry or the VLM said: the fields of `Answer` that depend on who answered."""
 
     source: Source
     text: str
     sentence: str
-    confidence: float
+    confidence: float | None
     reason: Reason | None
     model: str
     evidence: str
@@ -132,6 +142,7 @@ class State(TypedDict, total=False):
 
     asked: Asked
     question_type: str
+    parsed: Parsed
     task: str  # The routed prompt, without its closing instruction.
     finding: Finding
     notes: list[str]

@@ -1,1 +1,1 @@
-"""The only reader of a user's English."""
+"""Reads a question, a description or a situation as a query."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -52,3 +53,8 @@ def value_of(number: str) -> int:
         factor = {"hundred": 100, "dozen": 12}.get(word)
         total = max(total, 1) * factor if factor else total + _VALUES.get(word, 0)
     return total
+
+
+def join_words(words: Sequence[str]) -> str:
+    """Return some neighbouring words as the text that they were split from."""
+    return re.sub(r" ?- ?| (?='s\b)", lambda match: match[0].strip(), " ".join(words))

@@ -7,10 +7,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from spatioroute.geometry import Floats
-from spatioroute.geometry.bounds import overlap
-from spatioroute.geometry.boxes import Box, triple
+from spatioroute.geometry.boxes import Box, Boxes, triple
 from spatioroute.mapping.names import Match, match
-from spatioroute.mapping.objects import Object, numbered, padded_boxes
+from spatioroute.mapping.objects import Object, numbered
 
 _PADDING = 0.05  # Metres around a box, so that a flat one has a volume.
 _SAME_PLACE, _WITHIN = 0.2, 0.7  # The IoU, or the share of the smaller box, from which two are in one place.
@@ -82,13 +81,15 @@ class Identities(BaseModel):
         """Return the unclaimed id of a similar object in each newcomer's place. The closest pairs go first."""
         tracks, objects = list(newcomers), list(newcomers.values())
         free = [entry.found for key, entry in self.entries.items() if not entry.gone and key not in taken]
-        new, old = padded_boxes(objects, _PADDING)[:, None], padded_boxes(free, _PADDING)
-        shared = overlap(new, old)
-        near = (shared > _SAME_PLACE) | (np.maximum(overlap(new, old, True), overlap(old, new, True)) > _WITHIN)
-        levels = {(n, o): match(objects[n].name, free[o].name) for n, o in np.argwhere(near).tolist()}
+        new, old = (Boxes.of([found.box for found in some]).padded(_PADDING) for some in (objects, free))
+        shared, inside = new.overlaps(old)
+        near = (shared > _SAME_PLACE) | (np.maximum(inside, old.overlaps(new)[1].T) > _WITHIN)
+        levels = {(n, o): match(objects[n].name, free[o].name) for n, o in np.argwhere(shared > 0).tolist()}
         ids: dict[Hashable, str] = {}
         for n, o in sorted(levels, key=lambda pair: -shared[pair] - 0.1 * levels[pair]):
-            if levels[n, o] >= Match.ALIKE and tracks[n] not in ids and free[o].id not in ids.values():
+            # The box of a small, far thing shifts when it is mapped again, so under one name any overlap will do.
+            least = Match.ALIKE if near[n, o] else Match.SAME
+            if levels[n, o] >= least and tracks[n] not in ids and free[o].id not in ids.values():
                 ids[tracks[n]] = str(free[o].id)
         return ids
 

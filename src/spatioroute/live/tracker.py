@@ -17,7 +17,8 @@ from spatioroute.live.scene import LiveScene
 from spatioroute.live.snapshot import Snapshot
 from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.names import VOCABULARY
-from spatioroute.mapping.objects import History, Object, ObjectMap
+from spatioroute.mapping.object_map import History, ObjectMap
+from spatioroute.mapping.objects import Object
 from spatioroute.mapping.requested import further_names, joined
 from spatioroute.mapping.tracking.config import DEFAULT_CONFIG, MapperConfig
 from spatioroute.mapping.tracking.mapper import Mapper

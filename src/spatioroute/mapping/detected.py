@@ -9,7 +9,8 @@ from spatioroute.cache import ARRAYS, Arrays, Cache, from_array, to_array
 from spatioroute.errors import SpatioRouteError
 from spatioroute.mapping import METHOD_VERSION
 from spatioroute.mapping.floor.plan import FloorPlan
-from spatioroute.mapping.objects import Object, ObjectMap, Storey, numbered
+from spatioroute.mapping.object_map import ObjectMap, Storey
+from spatioroute.mapping.objects import Object, numbered
 from spatioroute.mapping.reconstruction.scale import by_furniture
 from spatioroute.mapping.requested import further_names, joined
 from spatioroute.mapping.storeys import split_storeys

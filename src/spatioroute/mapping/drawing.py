@@ -18,7 +18,8 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.files import printable
 from spatioroute.geometry.poses import Pose
 from spatioroute.mapping.floor.plan import UNSEEN_COLOR, WALL_COLOR
-from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.object_map import ObjectMap
+from spatioroute.mapping.objects import Object
 from spatioroute.scenes.cameras import Cameras
 
 _ACCENT, _OUTLINE = "#d62728", "#0b57d0"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spatioroute.geometry.boxes import Box, triple
-from spatioroute.mapping.object import Object
+from spatioroute.mapping.objects import Object
 
 _LISTS = ("objects", "doors", "openings", "windows", "walls", "floors")
 _NAMES = {"storage": "cabinet", "opening": "doorframe", "washer dryer": "washing machine", "television": "tv"}
@@ -32,7 +32,7 @@ def _object(row: dict[str, Any]) -> Object:
     name = re.sub(r"(?=[A-Z])", " ", _case(row["category"])).lower()
     # A floor's box is only the rectangle around it. Its polygon says where it is.
     polygon = np.reshape(row.get("polygonCorners") or [], (-1, 3)) @ turn.T + centre if name == "floor" else []
-    yaw = round(float(np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))), 2)
+    yaw = round(float(np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))), 5)
     return Object(
         name=_NAMES.get(name, name),
         box=Box(triple(centre), triple(sides[[0, 3 - upward, upward]]), yaw),

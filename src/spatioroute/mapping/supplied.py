@@ -12,7 +12,8 @@ from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.files import read_json
 from spatioroute.geometry.boxes import Box, Boxes, Triple
 from spatioroute.mapping.names import Match, canonical, match
-from spatioroute.mapping.objects import Object, ObjectMap, Storey
+from spatioroute.mapping.object_map import ObjectMap, Storey
+from spatioroute.mapping.objects import Object
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.roomplan import is_roomplan, objects_in
 
@@ -25,6 +26,9 @@ _SLABS = {"floor": 0.5, "ceiling": -0.5}  # Metres from each toward the storey t
 _BY_ID = 'Give the maps by id: {"SCENE": [...]}.'
 METRES_IN = {"m": 1, "meters": 1, "metres": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 _FAINT = 0.15  # An object with a lower score is left out.
+_RAW = 3  # The boxes that must have been dropped, for a list to count as raw output.
+# A score, and the share of such boxes that are real. These are of Mask3D, on the rooms that may be tuned on.
+_SEGMENTER_SCORES = (0, 0.65, 0.85, 0.92, 0.97, 1), (0.05, 0.22, 0.42, 0.65, 0.9, 0.97)
 _PADDING = 0.03  # Metres.
 _SAME_BOX, _SAME_BOX_OF_ANY_NAME = 0.4, 0.7  # The IoU above which a box repeats a surer one.
 _INSIDE = 0.85  # The share of a box within a surer one of its kind that makes it a part of that.
@@ -192,7 +196,15 @@ def _cleaned(objects: list[Object]) -> list[Object]:
         part = akin & (inside[number, kept] > _INSIDE)
         if not (same | part).any():
             kept.append(number)
-    return [objects[n].model_copy(update={"confidence": objects[n].confidence / scale}) for n in sorted(kept)]
+    confidences = np.array([objects[index].confidence / scale for index in sorted(kept)])
+    # A list with guesses and repeats in it is a segmenter's raw output, whose scores run high.
+    probabilities = (
+        np.interp(confidences, *_SEGMENTER_SCORES).tolist() if len(objects) - len(kept) >= _RAW else [None] * len(kept)
+    )
+    return [
+        objects[index].model_copy(update={"confidence": confidence, "probability": probability})
+        for index, confidence, probability in zip(sorted(kept), confidences.tolist(), probabilities, strict=True)
+    ]
 
 
 def _frame_fault(object_map: ObjectMap) -> str | None:

@@ -13,13 +13,13 @@ from spatioroute.models.settings import Settings
 from spatioroute.threads import check_cancelled
 
 SERVER_KEY = "SPATIOROUTE_API_KEY"
-PLANNER_KEY = "SPATIOROUTE_PLANNER_API_KEY"
+_SECOND_KEYS = {"planner": "SPATIOROUTE_PLANNER_API_KEY", "reader": "SPATIOROUTE_READER_API_KEY"}
 FEWER_IMAGES = (
     "Lower --frames, or raise the server's limit (vLLM: --limit-mm-per-prompt; Ollama: OLLAMA_CONTEXT_LENGTH)."
 )
 
 _RETRIES = 4
-_KEY_VARIABLES = ("OPENAI_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY", SERVER_KEY, PLANNER_KEY)
+_KEY_VARIABLES = ("OPENAI_API_KEY", "GOOGLE_API_KEY", "GEMINI_API_KEY", SERVER_KEY, *_SECOND_KEYS.values())
 _SHORTEST_SECRET = 4  # A shorter value in a URL is a version or a flag, and hiding it would garble messages.
 _IMAGE_CAP = re.compile(
     r"(at most|too many|maximum|more than|only|limit|exceed).{0,60}image|image.{0,60}(limit|exceed)", re.I
@@ -58,10 +58,13 @@ def sampling(settings: Settings, base_url: str | None) -> dict[str, Any]:
     return settings.model_dump(include={"temperature", "seed"}, exclude_unset=not base_url)
 
 
-def planner_key(planner_url: str | None, base_url: str | None) -> str:
-    """The variable that holds the planner's key. A key goes to one server only."""
-    shared = base_url is None or urlsplit(base_url)[:2] == urlsplit(planner_url or "")[:2]
-    return SERVER_KEY if shared and PLANNER_KEY not in os.environ else PLANNER_KEY
+def second_key(role: str, url: str | None, base_url: str | None) -> str:
+    """Return the variable that holds the key of a role's server. A key goes to one server only."""
+    own, shared = (
+        _SECOND_KEYS.get(role, SERVER_KEY),
+        base_url is None or urlsplit(base_url)[:2] == urlsplit(url or "")[:2],
+    )
+    return SERVER_KEY if shared and own not in os.environ else own
 
 
 def public_url(url: str) -> str:
@@ -81,7 +84,7 @@ def explain(
     detail = said[:300]
     if status in (401, 403) or "API key not valid" in said:
         provider_key = "GOOGLE_API_KEY" if name.startswith("gemini") else "OPENAI_API_KEY"
-        key = f"{SERVER_KEY}, or for a planner {PLANNER_KEY}" if base_url else provider_key
+        key = " or ".join([SERVER_KEY, *_SECOND_KEYS.values()]) if base_url else provider_key
         return SetupError(f"{name} refused the API key (HTTP {status}). Check {key}.")
     if status == 402 or _NO_CREDIT.search(said):
         return SetupError(f"The account for {name} has no quota left. It said: {detail}")

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -50,6 +51,14 @@ class HostedModel(Runnable[list[BaseMessage], AIMessage]):
         self._cache.get((self, *(block["file_id"] for block in _images(input))), go_first)
         return result_of(first[0]) if first else ask()
 
+    def call_tool(self, tool: dict[str, Any], messages: list[BaseMessage]) -> AIMessage:
+        """Return the model's reply. It is told to call `tool`, unless its client has no tools."""
+        try:
+            caller = self._chat.bind_tools([tool], tool_choice=tool["name"])
+        except NotImplementedError:
+            caller = self._chat
+        return self._call(lambda: caller.invoke(messages))
+
     def _ask(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
         had_room = bool(self._thinks)
         message = self._send(messages, max_tokens + THINKING_TOKENS * had_room)
@@ -70,11 +79,14 @@ class HostedModel(Runnable[list[BaseMessage], AIMessage]):
     def _send(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
         # Servers know `max_tokens`. Providers' reasoning models would spend so small an allowance unseen.
         options: dict[str, Any] = {"extra_body": {"max_tokens": max_tokens}} if self._base_url else {}
+        return self._call(lambda: self._chat.invoke(list(map(_with_images, messages)), **options))
+
+    def _call(self, request: Callable[[], AIMessage]) -> AIMessage:
         with holding(self._slots):
             if self._fault and time.monotonic() < self._fault[1]:
                 raise self._fault[0]
             try:
-                return abandonable(lambda: self._chat.invoke(list(map(_with_images, messages)), **options))
+                return abandonable(request)
             except CancelledError:
                 raise
             except Exception as error:  # noqa: BLE001 - each client has error types of its own.

@@ -2,23 +2,26 @@
 
 import threading
 from collections.abc import Mapping
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
 
 from spatioroute.cache import Cache
-from spatioroute.errors import SetupError
+from spatioroute.errors import NoToolsError, SetupError
 from spatioroute.models.chat import LocalChatModel
-from spatioroute.models.clients import connect, is_hosted, sampling
+from spatioroute.models.clients import connect, is_hosted, sampling, second_key
 from spatioroute.models.hosted import HostedModel
 from spatioroute.models.settings import Settings
 from spatioroute.models.vision.detector import Detector
 from spatioroute.models.vision.embedder import Embedder
 
+_CALL_TOKENS = 200
 ChatModel = LocalChatModel | HostedModel
 
 
 class Models:
-    """`given` holds the caller's own chat models, as "model" or "router"."""
+    """`given` holds the caller's own chat models, as "model", "router" or "reader"."""
 
     def __init__(self, settings: Settings, cache: Cache, given: Mapping[str, BaseChatModel] | None = None) -> None:
         self.settings, self.cache, self._given = settings, cache, given or {}
@@ -34,8 +37,18 @@ class Models:
             return self._detector
 
     def chat(self, role: str) -> ChatModel:
-        """The "model" or the "router". Threads that race to make it all get the same one."""
+        """Return the "model", the "router" or the "reader". Threads that race to make it all get the same one."""
         return self._chats.get(role) or self._chats.setdefault(role, self._make(role))
+
+    def call_tool(self, role: str, tool: dict[str, Any], messages: list[BaseMessage]) -> AIMessage:
+        """Return the reply of a role's model, which is told to call one tool if it can call any."""
+        model = self.chat(role)
+        if isinstance(model, HostedModel):
+            return model.call_tool(tool, messages)
+        try:
+            return model.bind_tools([tool], tool_choice=tool["name"]).invoke(messages, max_tokens=_CALL_TOKENS)
+        except NoToolsError:
+            return model.invoke(messages, max_tokens=_CALL_TOKENS)
 
     def _make(self, role: str) -> ChatModel:
         settings, given = self.settings, self._given.get(role)
@@ -44,12 +57,12 @@ class Models:
         if given is not None:
             name = getattr(given, "model_name", None) or getattr(given, "model", None) or type(given).__name__
             return HostedModel(given, str(name), settings.concurrency, self.cache)
-        url = settings.base_url if role == "model" else None
-        if url and not settings.model:
-            raise SetupError("--base-url needs --model: the name that the server gives its model.")
+        url = {"model": settings.base_url, "reader": settings.reader_url}.get(role)
+        if url and not getattr(settings, role):
+            raise SetupError(f"A server's URL needs --{role}: the name that the server gives its model.")
         name = settings.name_of(role)
         if url or is_hosted(name):
-            client = connect(name, settings, url)
+            client = connect(name, settings, url, second_key(role, url, settings.base_url))
             return HostedModel(client, name, settings.concurrency, self.cache, url, **sampling(settings, url))
         return self.local(name)
 

@@ -25,6 +25,8 @@ class Settings(BaseModel):
 
     model: str | None = None  # Also openai:NAME or gemini:NAME.
     router: str | None = None
+    reader: str | None = None  # A chat model that writes queries. Without one, the learned parser does.
+    reader_url: str | None = None  # An OpenAI-compatible server that serves `reader`.
     planner: str | None = None  # A local planner. If one is named, the default VLM leaves room for it.
     detector: str | None = None
     embedder: str | None = None

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from spatioroute.language.parsing.numbers import NUMBER, WORDS
+from spatioroute.language.words import NUMBER, WORDS
 from spatioroute.mapping.names import canonical
 from spatioroute.prompts.sentences import AUXILIARY, NEGATION, committed, plain, sentences_of, unwrapped
 
@@ -43,6 +43,8 @@ def short_answer(question: str, text: str, options: Sequence[str] = ()) -> str:
         return UNKNOWN
     if verdict := outright_verdict(sentences):
         return verdict
+    if len(sentences) == 1 and (alternative := _echoed_alternative(question, sentences[0])):
+        return alternative
     if (phrase := _answering_phrase(text)) is None:
         return _as_written(text)
     if (count := _COUNT.fullmatch(phrase)) and _is_counted(count[2], question):
@@ -70,6 +72,17 @@ def outright_verdict(sentences: list[str]) -> str | None:
     reply = ". ".join(sentences)
     said = {_VERDICTS[word] for word in re.findall(_OUTRIGHT, reply)}
     return said.pop() if len(said) == 1 and re.match(_OUTRIGHT, reply) else None
+
+
+def _echoed_alternative(question: str, sentence: str) -> str | None:
+    """Return "closed" for "the door is closed", if the question was "open or closed?" and the rest only echoes it."""
+    offered, words = re.search(r"(\w+) or (\w+)", question), re.findall(r"[\w']+", sentence)
+    if not offered or NEGATION.search(sentence) or not set(words) <= {"is", "are", *re.findall(r"[\w']+", question)}:
+        return None
+    said = [word for word in offered.groups() if word in words]
+    # What follows the word, as "size" does in "adult or kid size", may be a part of it.
+    whole = r"(?:^|\b(?:is|are) ){}(?:$| (?:to|on|in|at|behind) (?:my|me|front)\b)"
+    return said[0] if len(said) == 1 and re.search(whole.format(said[0]), sentence) else None
 
 
 def _padded_side(question: str, phrase: str) -> str | None:

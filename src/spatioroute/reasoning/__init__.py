@@ -1,1 +1,4 @@
-"""Queries, placing the asker, and solving. It parses no strings and calls no model."""
+"""Answers a query from a map, in three steps: ground its objects, measure a typed result, and word that result."""
+
+# Recorded in run.json. Raise it when a change to the code changes what a query answers.
+METHOD_VERSION = 1

@@ -5,7 +5,7 @@ from typing import Any
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry.convention import locate
 from spatioroute.geometry.poses import Pose, Pose2D, Pose3D, read_known_pose
-from spatioroute.mapping.objects import ObjectMap
+from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.store.opened import OpenScene
 from spatioroute.store.sources import Tracked
 

@@ -29,7 +29,8 @@ from spatioroute.mapping.corrections import (
 from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
 from spatioroute.mapping.names import STRUCTURE, VOCABULARY, Match, canonical, match
-from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.object_map import ObjectMap
+from spatioroute.mapping.objects import Object
 from spatioroute.mapping.reconstruction.cached import may_be_measured
 from spatioroute.models.roles import Models
 from spatioroute.scenes.frames import Frame

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from spatioroute.live.snapshot import Snapshot
+from spatioroute.mapping import MapperConfig
 from spatioroute.mapping.detected import detected_map
-from spatioroute.mapping.objects import ObjectMap
+from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.mapping.reconstruction.cached import measurable
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
@@ -44,9 +45,10 @@ class Scanned:
     scene: Scene
     models: Models
     found: set[str]
+    config: MapperConfig
 
     def map(self, wanted: set[str]) -> ObjectMap:
-        return detected_map(self.mapped_scene(), self.models.detector, self.models.cache, wanted)
+        return detected_map(self.mapped_scene(), self.models.detector, self.models.cache, wanted, self.config)
 
     def mapped_scene(self) -> Scene:
         return measurable(self.scene, self.models.cache)

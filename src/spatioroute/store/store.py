@@ -10,6 +10,7 @@ import platformdirs
 
 from spatioroute.files import expanded
 from spatioroute.live.scene import LiveScene
+from spatioroute.mapping import MapperConfig
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.scenes import library
@@ -29,12 +30,17 @@ class SceneStore:
     """With `confined`, here or in a call, a name reaches no path outside `data`."""
 
     def __init__(
-        self, models: Models, data: str | Path | None = None, objects: str | Path | None = None, confined: bool = False
+        self,
+        models: Models,
+        mapper: MapperConfig,
+        data: str | Path | None = None,
+        objects: str | Path | None = None,
+        confined: bool = False,
     ) -> None:
         data = data or os.environ.get("SPATIOROUTE_DATA")
         self.data = expanded(data) if data else None
         self.supplied = SuppliedMaps(expanded(objects)) if objects else None
-        self._models, self._confined = models, confined
+        self._models, self._confined, self.mapper = models, confined, mapper
         self._in_memory: WeakValueDictionary[str, Scene | LiveScene] = WeakValueDictionary()
         self._trackers: WeakKeyDictionary[LiveScene, LiveTracker] = WeakKeyDictionary()
         # The further names that each scene proved to have. One on disk may leave the cache, and be opened again.
@@ -73,13 +79,13 @@ class SceneStore:
         found = (
             self._found_on_disk.setdefault(scene.stamp, set()) if scene.stamp else self._found.setdefault(scene, set())
         )
-        return Scanned(scene, self._models, found)
+        return Scanned(scene, self._models, found, self.mapper)
 
     def _tracker_of(self, scene: LiveScene) -> "LiveTracker":
         from spatioroute.live.tracker import LiveTracker  # Other scenes do not wait for SciPy to load.
 
         return self._trackers.get(scene) or self._trackers.setdefault(
-            scene, LiveTracker(scene, lambda: self._models.detector)
+            scene, LiveTracker(scene, lambda: self._models.detector, self.mapper)
         )
 
     def corrections(self, name: str, path: Path | None) -> Path | None:

@@ -7,7 +7,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from spatioroute.geometry.poses import AXES_HELP, Axes, World
 from spatioroute.graph.state import MAX_CHARACTERS
-from spatioroute.mapping.objects import ObjectMap
+from spatioroute.mapping.object_map import ObjectMap
 
 Reply = tuple[str, dict[str, Any]]  # Short text for the model, and the full record.
 
@@ -51,7 +51,7 @@ Described = Annotated[
     Field(
         description='Such as "chair", "chair 2", "the chair next to the desk" or "something to sit on".',
         min_length=1,
-        max_length=200,
+        max_length=600,
     ),
 ]
 Situation = Annotated[

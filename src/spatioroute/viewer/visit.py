@@ -11,16 +11,18 @@ from pydantic import BaseModel, Field
 from spatioroute.agents.spatial import SpatialAgent
 from spatioroute.errors import SpatioRouteError
 from spatioroute.geometry.poses import Pose
+from spatioroute.graph.asking import prepare_evaluator
 from spatioroute.graph.state import MAX_CHARACTERS
-from spatioroute.language.situation import read_situation
+from spatioroute.language.situation import read_stance
 from spatioroute.mapping.closeups import closeups
 from spatioroute.mapping.corrections import Name, Remove, Rename, Target, fingerprint
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
-from spatioroute.mapping.objects import Object, ObjectMap
+from spatioroute.mapping.object_map import ObjectMap
+from spatioroute.mapping.objects import Object
 from spatioroute.pages import drawn
-from spatioroute.reasoning.query import Kind, Query
-from spatioroute.reasoning.solve import solve
-from spatioroute.reasoning.viewpoint import Unmeasurable
+from spatioroute.reasoning.errors import Unmeasurable
+from spatioroute.reasoning.queries import Query, call
+from spatioroute.reasoning.wording.phrases import explain_cause
 from spatioroute.scenes.frames import Frame
 from spatioroute.store.opened import SIDE, OpenScene
 
@@ -59,23 +61,24 @@ class Visit:
         }
 
     def map(self) -> dict[str, Any]:
-        mapped = self._open().whole_map()
+        mapped = self._open().whole_map().storey_maps[0]
         objects = [_describe(mapped, index) for index in mapped.things]
         return {"objects": objects, "plan": _plan(mapped.plan), "pose": mapped.here, "notes": list(mapped.notes)}
 
     def place(self, given: Placing) -> dict[str, Any]:
-        stance = read_situation(given.situation)
-        mapped = self._open().map(clue.name for clue in stance.clues)
+        where, stance = call("where", call("me")), read_stance(given.situation, self._agent.parser)
         try:
-            solution = solve(mapped, Query(Kind.POSITION), given.pose or stance)
+            evaluator = prepare_evaluator(
+                self._open(), self._agent.solver, [Query((where,))], given.pose, stance, given.situation
+            )
+            measurement = evaluator.answer(where)
         except Unmeasurable as error:
-            raise SpatioRouteError(error.sentence) from error
-        verdict, oriented = solution.verdict, bool(given.pose or stance.oriented)
+            raise SpatioRouteError(explain_cause(error)) from error
         return {
-            "pose": verdict.pose,
-            "sentence": verdict.sentence,
-            "chance": min(verdict.chance * (1 - solution.doubt), solution.confidence),
-            "oriented": oriented,
+            "pose": measurement.pose,
+            "sentence": measurement.sentence,
+            "chance": measurement.result.agreement * measurement.pose_probability,
+            "oriented": measurement.oriented,
         }
 
     def ask(self, given: Asking) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from spatioroute.evals.runs.hooks import describe_hook
 from spatioroute.evals.runs.method import describe_method
 from spatioroute.files import read_text
 from spatioroute.graph.policy import Policy
+from spatioroute.language.reading import parse
 from spatioroute.mapping.supplied import NoMapError
 from spatioroute.models.runtime.hub import revision
 from spatioroute.prompts.hints import commonest
@@ -97,6 +98,7 @@ def models_of(agent: SpatialAgent, policies: Sequence[Policy]) -> list[dict[str,
         {
             "model": agent.models.chat("model").describe(),
             "router": agent.models.chat("router").describe() if policy.routing == "synthesize" else None,
+            "reader": agent.models.chat("reader").describe() if policy.geometry and agent.parser is not parse else None,
             "embedder": helper("embedder") if policy.frames and policy.select == "prune" else None,
             "detector": helper("detector") if policy.geometry and not agent.rooms.supplied else None,
         }

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from spatioroute.language.parsing.numbers import NUMBER, WORDS, value_of
+from spatioroute.language.words import NUMBER, WORDS, value_of
 
 _MENDED = {
     **WORDS,

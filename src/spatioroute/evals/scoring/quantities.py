@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from spatioroute.language.parsing.numbers import NUMBER, value_of
+from spatioroute.language.words import NUMBER, value_of
 
 # Each unit's spellings, the unit that it is converted to, and the factor.
 _UNITS = {

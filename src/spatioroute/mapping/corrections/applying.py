@@ -14,7 +14,8 @@ from spatioroute.mapping.corrections.kinds import Add, Correction, Remove, Renam
 from spatioroute.mapping.corrections.text import format_line, numbered_lines, parse_line, require_within_limit
 from spatioroute.mapping.floor.plan import HEAD
 from spatioroute.mapping.names import Match, canonical
-from spatioroute.mapping.objects import Object, ObjectMap, numbered
+from spatioroute.mapping.object_map import ObjectMap
+from spatioroute.mapping.objects import Object, numbered
 from spatioroute.mapping.supplied import METRES_IN
 
 _NEAR = 0.5  # Metres from an object, within which a place means it.

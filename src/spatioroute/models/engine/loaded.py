@@ -10,7 +10,7 @@ import transformers
 from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
 from spatioroute.cache import digest
-from spatioroute.errors import SetupError, SpatioRouteError
+from spatioroute.errors import NoToolsError, SetupError, SpatioRouteError
 from spatioroute.models.engine import attention
 from spatioroute.models.engine.families import family_of, mosaic
 from spatioroute.models.replies import THINKING_TOKENS, split_thoughts
@@ -92,7 +92,7 @@ class LoadedModel:
         if isinstance(template, dict):
             template = template["tool_use" if request.tools and "tool_use" in template else "default"]
         if request.tools and not re.search(r"\{[{%][^}]*\btools\b", template):
-            raise SetupError(
+            raise NoToolsError(
                 f"{self.name} cannot call tools: its chat template has no place for them. Qwen2.5 and Qwen3 can."
             )
         return str(template)

@@ -3,6 +3,7 @@
 from spatioroute.reasoning.queries.schema import JSON_SCHEMA, query_from_json, query_to_json
 from spatioroute.reasoning.queries.text import format_node, format_query, parse_query
 from spatioroute.reasoning.queries.tree import (
+    MAX_NAME,
     METRES_IN,
     REFERENCE,
     SIGNATURES,
@@ -11,6 +12,9 @@ from spatioroute.reasoning.queries.tree import (
     Query,
     QueryError,
     call,
+    conditions_of,
+    name_of,
+    names_in,
     op_of,
     rewrite,
     type_of,
@@ -19,6 +23,7 @@ from spatioroute.reasoning.queries.tree import (
 
 __all__ = [
     "JSON_SCHEMA",
+    "MAX_NAME",
     "METRES_IN",
     "REFERENCE",
     "SIGNATURES",
@@ -27,8 +32,11 @@ __all__ = [
     "Query",
     "QueryError",
     "call",
+    "conditions_of",
     "format_node",
     "format_query",
+    "name_of",
+    "names_in",
     "op_of",
     "parse_query",
     "query_from_json",

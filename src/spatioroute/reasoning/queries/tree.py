@@ -15,6 +15,9 @@ METRES_IN = {"m": 1, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254, "steps
 REFERENCE: dict[str, dict[str, str]] = tomllib.loads(Path(__file__).with_name("operators.toml").read_text("utf-8"))
 
 _STAND_INS = {"objects": "text", "quantity": "number"}
+# The texts of these are no names of things. Nor are those of the next, after the first.
+_TAKE_WORDS = ("colored", "shaped", "described", "in_room", "room_type", "ignore", "item")
+_TAKE_CHOICES = ("color", "shape")
 _STATEMENTS = ("stance", "answer", "truth", "quantity", "objects", "text")
 
 
@@ -68,6 +71,25 @@ class Call:
         """Return the arguments that have one of these types."""
         return [argument for argument in self.args if type_of(argument) in types]
 
+    @property
+    def things(self) -> list["Node"]:
+        """The arguments that stand for objects."""
+        if self.op in _TAKE_WORDS:
+            return []
+        return self.of_type("objects", "text")[: 1 if self.op in _TAKE_CHOICES else None]
+
+    @property
+    def texts(self) -> list[str]:
+        return [argument for argument in self.args if isinstance(argument, str)]
+
+    @property
+    def numbers(self) -> list[float]:
+        return [argument for argument in self.args if isinstance(argument, int | float)]
+
+    @property
+    def conditions(self) -> list["Call"]:
+        return [argument for argument in self.args if isinstance(argument, Call) and argument.type == "condition"]
+
 
 Node = Call | str | float
 
@@ -91,6 +113,23 @@ def type_of(node: Node) -> str:
 def op_of(node: Node) -> str:
     """Return a call's operator, or an empty string for a name or a number."""
     return node.op if isinstance(node, Call) else ""
+
+
+def name_of(node: Node) -> str:
+    """Return the name that a set of objects goes by, or an empty string if it has none."""
+    if isinstance(node, Call):
+        return node.texts[0] if node.op == "objects" and node.texts else ""
+    return node if isinstance(node, str) else ""
+
+
+def conditions_of(node: Node) -> list[Call]:
+    return node.conditions if isinstance(node, Call) and node.op == "objects" else []
+
+
+def names_in(*nodes: Node) -> list[str]:
+    """Return the names of all the things that some parts of a query speak of."""
+    things = [thing for node in walk(*nodes) if isinstance(node, Call) for thing in node.things]
+    return [text for text in (*nodes, *things) if isinstance(text, str)]
 
 
 def walk(*nodes: Node) -> Iterator[Node]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from spatioroute.evals.scoring.prose import choices, values, verdicts
 from spatioroute.evals.scoring.prose.clauses import statement_in
-from spatioroute.language.parsing.numbers import NUMBER
+from spatioroute.language.words import NUMBER
 from spatioroute.prompts.extract import UNKNOWN, is_sentence, outright_verdict, short_answer, tidy
 from spatioroute.prompts.sentences import NEGATION, committed, plain, sentences_of, unwrapped
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from spatioroute.evals.scoring.prose import values, verdicts
 from spatioroute.evals.scoring.prose.clauses import clauses, is_denied, predicate_start
 from spatioroute.evals.scoring.prose.states import State, states_in
-from spatioroute.language.parsing.numbers import value_of
+from spatioroute.language.words import value_of
 from spatioroute.mapping.names import canonical
 from spatioroute.prompts.sentences import NEGATION, plain
 

@@ -4,7 +4,7 @@ import re
 
 from spatioroute.evals.scoring.prose.clauses import asserted, clauses
 from spatioroute.evals.scoring.prose.states import COLORS, SHAPES
-from spatioroute.language.parsing.numbers import NUMBER, value_of
+from spatioroute.language.words import NUMBER, value_of
 from spatioroute.mapping.names import canonical, kinds
 from spatioroute.prompts.sentences import AUXILIARY
 

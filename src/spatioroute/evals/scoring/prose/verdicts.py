@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from spatioroute.evals.scoring.prose.clauses import clauses, is_denied, predicate_start
 from spatioroute.evals.scoring.prose.states import COLORS, State, states_in
-from spatioroute.language.parsing.numbers import NUMBER, value_of
+from spatioroute.language.words import NUMBER, value_of
 from spatioroute.mapping.names import canonical
 from spatioroute.prompts.extract import outright_verdict
 from spatioroute.prompts.sentences import AUXILIARY, NEGATION

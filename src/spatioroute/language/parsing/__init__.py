@@ -1,1 +1,0 @@
-"""Text to words, words to tokens, and tokens to noun phrases."""

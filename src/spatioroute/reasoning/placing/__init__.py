@@ -1,0 +1,1 @@
+"""Works out where the viewer may stand."""
