@@ -10,11 +10,11 @@ demo: .venv/.base
 
 # Scripted detections and tiny models. It downloads nothing, and needs no data.
 test: .venv/.dev
-	$(BIN)/pytest -m "not weights and not data"
+	$(BIN)/pytest -m "not (weights or data or slow)"
 
-# Adds real weights, and the third-party data in ../shared if that is there.
+# Adds the slow tests, real weights, and the third-party data in ../shared if that is there.
 test-all: test
-	$(BIN)/pytest -m "weights or data"
+	$(BIN)/pytest -m "weights or data or slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

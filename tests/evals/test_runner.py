@@ -143,6 +143,7 @@ def wait_for_output(process, path):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 def test_a_killed_run_with_a_torn_line_resumes_to_the_same_answers(slow, tmp_path):
     (command, expected), path = slow, tmp_path / "route-r/predictions.jsonl"
     with subprocess.Popen([*command, tmp_path]) as process:
@@ -154,6 +155,7 @@ def test_a_killed_run_with_a_torn_line_resumes_to_the_same_answers(slow, tmp_pat
     assert answers(path.parent) == expected
 
 
+@pytest.mark.slow
 def test_two_ray_workers_equal_one_process_even_when_one_is_killed(slow, tmp_path):
     (command, expected), path = slow, tmp_path / "route-r/predictions.jsonl"
     with subprocess.Popen([*command, tmp_path, "--workers", "2"]) as process:
@@ -181,6 +183,7 @@ def test_a_scene_that_only_failed_may_be_mended(evaluate, data):
     assert evaluate().code == 0
 
 
+@pytest.mark.slow
 def test_a_run_on_ray_records_what_its_workers_ran(cli, tiny, data, tmp_path, monkeypatch):
     theirs = hardware.cpu_has_bf16()
     monkeypatch.setattr(hardware, "cpu_has_bf16", lambda: not theirs)  # In this process alone.
