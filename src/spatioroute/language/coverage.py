@@ -58,7 +58,7 @@ def find_unused(words: Sequence[str], query: Query, copies_names: bool = True) -
 
 
 def _is_idiom(keyword: Keyword) -> bool:
-    """A typo counts as the word that it is nearest to, as "distnace" does for "distance"."""
+    """Return whether a word may be left out of the query. A misspelt word counts as the nearest known one."""
     idioms = load_idioms()
     if not idioms.isdisjoint(keyword.contexts):
         return True
@@ -66,6 +66,7 @@ def _is_idiom(keyword: Keyword) -> bool:
 
 
 def find_keywords(words: Sequence[str], query: Query, copies_names: bool = True) -> Iterator[Keyword]:
+    """Yield each word of a text that can change the answer, and whether the query uses it."""
     nodes, operators = list(walk(*query.statements)), query.operators
     texts = [node for node in nodes if isinstance(node, str)]
     quoted = {mend_word(word) for text in texts for word in split_words(text)}

@@ -182,9 +182,6 @@ class ObjectMap:
         """Those that surely go by it. "Chairs" takes in office chairs, but "office chairs" takes no "chair"."""
         return self.matching(name, Match.NARROWER)
 
-    def best_matching(self, name: str) -> list[int]:
-        return self.named(name) or self.matching(name, Match.WIDER) or self.matching(name)
-
     def offsets(self, positions: Floats, chosen: Sequence[int]) -> Floats:
         """(positions, objects, 2): from each position to each object's centre, on the floor."""
         return np.asarray(self.centres[chosen, :2] - positions[:, None])
