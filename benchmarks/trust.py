@@ -44,9 +44,8 @@ def report(rows):
     print("| Kind | Asked | Measured | Right, of those |\n|---|--:|--:|--:|")
     for kind in [*dict.fromkeys(row[0].kind for row in rows), "all"]:
         measured, right = np.array([row[2:] for row in rows if kind in ("all", row[0].kind)]).T
-        print(
-            f"| {kind} | {len(measured)} | {measured.mean():.0%} | {right[measured].sum() / max(measured.sum(), 1):.0%} |"
-        )
+        precision = right[measured].sum() / max(measured.sum(), 1)
+        print(f"| {kind} | {len(measured)} | {measured.mean():.0%} | {precision:.0%} |")
     rated = [(answer.confidence, right) for _, answer, measured, right in rows if measured and answer.confidence]
     if len(rated) >= 5:
         fifths = np.array_split(np.array(sorted(rated, key=lambda pair: pair[0])), 5)

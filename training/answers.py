@@ -21,9 +21,10 @@ from spatioroute.language.spelling import find_names
 from spatioroute.language.words import split_words
 from spatioroute.mapping.names import canonical
 from spatioroute.mapping.supplied import read_maps
+from spatioroute.reasoning.confidence import CALIBRATED
 from spatioroute.reasoning.config import SolverConfig
 from spatioroute.reasoning.errors import Unmeasurable
-from spatioroute.reasoning.evaluator import CALIBRATED, Evaluator
+from spatioroute.reasoning.evaluator import Evaluator
 from spatioroute.reasoning.grounding import colors
 from spatioroute.reasoning.measuring.naming import compute_salience
 from spatioroute.reasoning.queries import op_of
@@ -110,8 +111,8 @@ def fit_color_names(cases):
 def fit_confidence(cases):
     features, right = [], []
     for case in cases:
-        if (measurement := guess(case, SolverConfig())) and measurement.features is not None:
-            features.append(measurement.features)
+        if (measurement := guess(case, SolverConfig())) and measurement.wording_features is not None:
+            features.append(measurement.wording_features)
             right.append(exact(measurement.answer, case[3].answers))
     features, right = torch.tensor(np.array(features)), torch.tensor(right, dtype=torch.float64)
     loss = torch.nn.BCEWithLogitsLoss(reduction="sum")

@@ -1,4 +1,4 @@
-"""Writes the usual sizes, heights and neighbours of things, from the annotated boxes of SQA3D's training rooms.
+"""Writes the usual sizes, heights, neighbours and numbers of things, from the boxes of SQA3D's training rooms.
 
 python training/priors.py MAPS, where MAPS holds annotated_train.json. Only fitted statistics are stored, and no box.
 """
@@ -8,7 +8,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
 from scipy.stats import multivariate_normal
 
 from spatioroute.fitted import save_weights
@@ -19,6 +20,7 @@ from spatioroute.mapping.supplied import read_maps
 LEAST = 4  # Boxes of a name.
 SMOOTHING = 20  # Imagined boxes of each name, with average neighbours.
 COMPONENTS, BOXES_EACH = 4, 12  # A mixture has at most this many Gaussians, and at most one for so many boxes.
+HIDINGS = 4  # How often each room is used, with other names hidden.
 LEAST_SPREAD = 0.02  # Of a Gaussian, in every direction.
 
 
@@ -60,6 +62,25 @@ def neighbours(rooms, names):
     return np.log((near + SMOOTHING * by_chance) / (totals[:, None] + SMOOTHING) / by_chance)
 
 
+def fit_presence(held):
+    """Return the weights (names, names) and biases that foretell each name from the others in a room.
+
+    `held` is (rooms, names). A third of the others are hidden at random, as a map misses some.
+    """
+    wanted = np.tile(held, (HIDINGS, 1))
+    given = np.column_stack([wanted * (np.random.default_rng(0).random(wanted.shape) > 1 / 3), np.ones(len(wanted))])
+    free, penalty = 1 - np.eye(given.shape[1], wanted.shape[1]), np.append(np.full(wanted.shape[1], HIDINGS * 2.0), 0)
+
+    def loss(flat):
+        weights = flat.reshape(free.shape) * free
+        odds, pull = given @ weights, penalty[:, None] * weights
+        slope = (given.T @ (expit(odds) - wanted) + pull) * free
+        return (np.logaddexp(0, odds) - wanted * odds).sum() + (pull * weights).sum() / 2, slope.ravel()
+
+    weights = minimize(loss, np.zeros(free.size), jac=True, method="L-BFGS-B").x.reshape(free.shape) * free
+    return weights[:-1].T, weights[-1]
+
+
 def main(maps):
     rooms, found = read_maps(Path(maps, "annotated_train.json")).values(), defaultdict(list)
     for room in rooms:
@@ -74,6 +95,9 @@ def main(maps):
         "counts": np.array([len(found[name]) for name in names]),
         "neighbours": neighbours(rooms, names),
     }
+    counts = np.array([[room.names.count(name) for name in names] for room in rooms])
+    arrays["presence"], arrays["presence_bias"] = fit_presence((counts > 0) * 1.0)
+    arrays["repeats"] = 1 - ((counts > 0).sum(axis=0) + 2) / (counts.sum(axis=0) + 3)
     save_weights(priors.WEIGHTS, arrays, names)
 
 

@@ -8,7 +8,7 @@ from spatioroute.cli.console import note, progress, say
 from spatioroute.cli.options import Options, Situation, shared
 from spatioroute.errors import SpatioRouteError, require
 
-_OPTIONS = ("data", "objects", "model", "base_url", "detector", "device", "precision", "frames", "select")
+_OPTIONS = ("data", "objects", "model", "base_url", "detector", "matcher", "device", "precision", "frames", "select")
 
 
 @shared(*_OPTIONS)

@@ -43,6 +43,7 @@ _SHARED: dict[str, tuple[Any, Any]] = {
     "embedder": (str, Option(help="prune: the image model.")),
     "objects": (Path, Option(help="An object map to use, for one scene or many.")),
     "detector": (str, Option(help="The transformers detector that builds a map.")),
+    "matcher": (str, Option(help="The SigLIP model that checks doubtful objects, or `none`.")),
 }
 SELECTION = ("frames", "select", "alpha", "beta", "candidates", "embedder")
 Options = dict[str, Any]

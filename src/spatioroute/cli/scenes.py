@@ -94,7 +94,7 @@ def reconstruct(
     )
 
 
-@shared("data", "objects", "detector", "device")
+@shared("data", "objects", "detector", "matcher", "device")
 def draw(
     options: Options,
     scene: SceneOption,
@@ -104,24 +104,27 @@ def draw(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Map a scene's objects, and draw the plan."""
+    """Map a scene's objects and rooms, and draw the plan."""
     from spatioroute import SpatialAgent
     from spatioroute.mapping.drawing import draw_map
 
     agent, listing, picture = SpatialAgent(**options), out / "objects.json", out / "map.png"
+    rooms = out / "rooms.json"
     with progress():
         source = (opened := agent.rooms.get(scene)).scene
         outputs = Outputs(force, [options.get("objects"), *(source.files if source else ())])
         only_draw = "objects" in options and options["objects"].resolve() == listing.resolve()
-        outputs.check(*[picture] if only_draw else [picture, listing])
+        outputs.check(picture, rooms, *[] if only_draw else [listing])
         object_map = opened.map(find=find or ())
         title, (lowest, *upper) = f"{scene}, by {object_map.origin}", object_map.storey_maps
         files = {picture: draw_map(lowest, title)}
         for number, storey in enumerate(upper, 2):
             files[out / f"map-storey-{number}.png"] = draw_map(storey, f"{title}: storey {number}")
-        outputs.write(
-            files if only_draw else files | {listing: json_bytes([o.model_dump() for o in object_map.objects])}
-        )
+        storeys = enumerate(object_map.storey_maps)
+        records = {rooms: [room.to_record() | {"storey": number} for number, own in storeys for room in own.rooms]}
+        if not only_draw:
+            records[listing] = [object_map.to_record(index) for index in range(len(object_map.objects))]
+        outputs.write(files | {path: json_bytes(rows) for path, rows in records.items()})
     if upper:
         note(f"The scene has {len(files)} storeys. The upper ones are drawn in map-storey-2.png and so on.")
     for remark in object_map.notes:

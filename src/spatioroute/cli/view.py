@@ -14,7 +14,20 @@ from spatioroute.cli.options import Options, SceneOption, shared
 from spatioroute.threads import start
 
 
-@shared("data", "objects", "model", "base_url", "detector", "device", "precision", "frames", "select", "guess", "long")
+@shared(
+    "data",
+    "objects",
+    "model",
+    "base_url",
+    "detector",
+    "matcher",
+    "device",
+    "precision",
+    "frames",
+    "select",
+    "guess",
+    "long",
+)
 def view(
     options: Options,
     scene: SceneOption,

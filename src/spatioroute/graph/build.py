@@ -18,17 +18,17 @@ from spatioroute.threads import in_thread
 
 Graph = CompiledStateGraph[State, Any, Input, Output]
 
-_BLOCKING = {"parse", "measure", "synthesize", "answer", "reflect"}
+_BLOCKING = {"parse", "measure", "look", "synthesize", "answer", "reflect"}
 
 
 def build_graph(nodes: Nodes) -> Graph:
     # Models are bound in the nodes, not passed as context: a subgraph is handed its parent's context.
     policy = nodes.policy
     routing = "route" if callable(policy.routing) else policy.routing
-    optional = {"parse": policy.geometry, "measure": policy.geometry, "reflect": policy.reflect}
+    optional = dict.fromkeys(("parse", "measure", "look"), policy.geometry) | {"reflect": policy.reflect}
     own = [
         step
-        for step in ("classify", "parse", "measure", routing, "answer", "reflect", "extract")
+        for step in ("classify", "parse", "measure", "look", routing, "answer", "reflect", "extract")
         if optional.get(step, True)
     ]
     if unknown := policy.after.keys() - set(own):
@@ -42,7 +42,7 @@ def build_graph(nodes: Nodes) -> Graph:
             builder.add_node(f"after_{step}", RunnableLambda(_checked(step, policy.after[step])), input_schema=State)
             steps.append(f"after_{step}")
     for step, following in pairwise([*steps, END]):
-        if following == routing and policy.geometry:
+        if following in ("look", routing) and policy.geometry:
             builder.add_conditional_edges(step, _sureness, {"sure": "extract", "unsure": following})
         else:
             builder.add_edge(step, following)

@@ -16,20 +16,17 @@ from spatioroute.reasoning.config import SolverConfig
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.evaluator import Evaluator, Measurement
 from spatioroute.reasoning.queries import (
-    Call,
     Node,
-    conditions_of,
     format_node,
     format_query,
-    name_of,
     op_of,
     parse_query,
     walk,
 )
-from spatioroute.reasoning.results import Route
+from spatioroute.reasoning.results import Quantity, Route
 from spatioroute.reasoning.wording.phrases import explain_cause, join_phrases
+from spatioroute.reasoning.wording.sentences import word_range
 from spatioroute.reasoning.wording.speaker import Speaker
-from spatioroute.scenes.check import ScanError
 from spatioroute.store.opened import OpenScene
 
 # In a guess, the confidence below which the VLM is more often right than the map: with frames, and without.
@@ -67,6 +64,13 @@ def mark_guess(excuse: str, sentence: str) -> str:
     return f"{excuse} My guess: {sentence}".strip()
 
 
+def _is_worth_giving(measurement: Measurement, shortfall: Unmeasurable) -> bool:
+    """Return whether to give the map's answer with its doubt, though nobody asked for guesses. A count has a range."""
+    return shortfall.cause == "doubtful" or (
+        shortfall.cause == "unsettled" and measurement.result.question.op == "count"
+    )
+
+
 class Measuring:
     """One question on its way through the map. With `guess`, a marked guess is given in place of `unknown`."""
 
@@ -91,7 +95,9 @@ class Measuring:
         first, shortfall = attempts[0].measurement, attempts[0].shortfall
         if first and self._asked["options"] and not choose(first.answer, self._asked["options"]).isupper():
             return self._hand_over(Unmeasurable("not_understood", "no_option"), notes)
-        if first and (shortfall is None or (self._guess and self._beats_vlm(first))):
+        if first and (
+            shortfall is None or _is_worth_giving(first, shortfall) or (self._guess and self._beats_vlm(first))
+        ):
             if evaluator.object_map.estimated and "about" in first.answer:
                 corrections = self._opened.corrections
                 notes = [*notes, _ESTIMATED.format(corrections.name if corrections else "its corrections")]
@@ -115,11 +121,11 @@ class Measuring:
         if not opened.can_measure:
             raise Unmeasurable("no_map", "no_map")
         try:
-            return self._prepare()
+            return self.prepare()
         except ReconstructionError as error:
             raise Unmeasurable("no_map", "mapping_failed", words=str(error)) from error
 
-    def _prepare(self) -> Evaluator:
+    def prepare(self) -> Evaluator:
         assert self._query is not None
         stance = parse_query(self._parsed["stance"]).stance if self._parsed["stance"] else ()
         pose, situation = self._asked["pose"], self._asked["situation"]
@@ -157,10 +163,16 @@ class Measuring:
         indices = list(dict.fromkeys(index for result in results for index in result.objects))
         route = next((result for result in results if isinstance(result, Route)), None)
         sentence = " ".join(dict.fromkeys(attempt.sentence for attempt in attempts))
+        text = ", ".join(own.answer if own else UNKNOWN for own in (first, *alike))
+        if shortfall:
+            sentence = mark_guess(explain_cause(shortfall), first.sentence)
+        if shortfall and shortfall.reason == "ambiguous" and isinstance(first.result, Quantity) and first.result.bounds:
+            sentence = f"{first.sentence} I am not sure of that: there may be {word_range(first.result)}."
+            text = text if self._guess or self._asked["options"] else word_range(first.result)
         return Finding(
             source="geometry",
-            text=", ".join(own.answer if own else UNKNOWN for own in (first, *alike)),
-            sentence=mark_guess(explain_cause(shortfall), first.sentence) if shortfall else sentence,
+            text=text,
+            sentence=sentence,
             confidence=None
             if first.confidence is None or probability is None
             else round(first.confidence * probability, 3),
@@ -179,23 +191,4 @@ class Measuring:
         if answerer == "nobody":
             return Finding(source="none", text=UNKNOWN, reason=shortfall.reason, sentence=excuse), notes
         marked = answerer == "vlm guess" and not (sees and first and is_about_looks(first))
-        return Finding(reason=shortfall.reason, sentence=excuse if marked else "") | (self._focus() if sees else {}), ()
-
-    def _focus(self) -> Finding:
-        """For "what color is the chair on my left?", return that chair, whose best view the VLM is then shown."""
-        opened, first = self._opened, self._questions[0] if self._questions else ""
-        if opened.live and op_of(first) == "in_view":
-            return Finding(frames=list(opened.newest().frames))
-        thing = first.things[0] if isinstance(first, Call) and is_about_looks(first) and first.things else ""
-        placed = [own for own in conditions_of(thing) if own.op not in ("colored", "shaped", "described", "several")]
-        if not (placed or name_of(thing)[-1:].isdigit()) or not opened.can_measure or opened.needs_reconstruction:
-            return {}
-        with contextlib.suppress(ScanError, Unmeasurable):
-            evaluator = self._prepare()
-            if picked := evaluator.pick(thing):
-                (index, pose), object_map = picked, evaluator.object_map
-                evidence = Speaker(object_map, pose).evidence(index)
-                return Finding(
-                    objects=[object_map.objects[index].model_dump(mode="json")], pose=pose, evidence=evidence
-                )
-        return {}
+        return Finding(reason=shortfall.reason, sentence=excuse if marked else ""), ()

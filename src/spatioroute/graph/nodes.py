@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.config import get_config
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.graph.looking import look
 from spatioroute.graph.measuring import NOTHING_SEEN, Measuring, mark_guess, parse_asked
 from spatioroute.graph.messages import compose, transcript
 from spatioroute.graph.policy import Policy
@@ -16,7 +17,6 @@ from spatioroute.graph.state import Answer, Asked, Finding, Input, Question, Sta
 from spatioroute.language.reading import LONGEST as LONGEST_SITUATION
 from spatioroute.language.reading import Parser
 from spatioroute.language.words import WORDS
-from spatioroute.mapping.objects import Object
 from spatioroute.models.replies import Reply, UnusableReplyError, judge
 from spatioroute.models.roles import Models
 from spatioroute.prompts import router
@@ -57,18 +57,21 @@ class Nodes:
         asked = cast(Asked, dict(question) | {"scene": state["scene"], "situation": situation})
         classifier = self.policy.classifier
         kind = classifier(_question(asked)) if classifier else classify(question.question)
-        return State(asked=asked, question_type=kind, task="", finding={}, notes=[], started=time.time(), answer="")
+        return State(
+            asked=asked, question_type=kind, task="", finding={}, views=[], notes=[], started=time.time(), answer=""
+        )
 
     def parse(self, state: State) -> State:
         cut = len(state["asked"]["situation"]) > LONGEST_SITUATION and state["asked"]["pose"] is None
         return State(parsed=parse_asked(state["asked"], self.parser), notes=_noted(state, *[_CUT_SITUATION] * cut))
 
     def measure(self, state: State) -> State:
-        finding, notes = Measuring(
-            self._opened(state), state["asked"], state["parsed"], self.solver, self.policy.guess
-        ).run()
-        guessing = finding.get("reason") and finding["sentence"] and finding.get("source") != "none"
-        return State(finding=finding, notes=_noted(state, *notes, *([_GUESS] if guessing else [])))
+        finding, notes = self._measuring(state).run()
+        return State(finding=finding, notes=_noted(state, *notes))
+
+    def look(self, state: State) -> State:
+        found, views = look(self._opened(state), state["parsed"], self.policy, self._measuring(state).prepare)
+        return State(finding=state["finding"] | found, views=views)
 
     def fixed(self, state: State) -> State:
         return self._task(state, self.prompts.fixed)
@@ -111,6 +114,7 @@ class Nodes:
         if finding["source"] == "vlm":
             excuse = finding.get("sentence")
             finding = finding | Finding(sentence=mark_guess(excuse, finding["text"]) if excuse else finding["text"])
+        guessing = finding.get("reason") and state["finding"].get("sentence") and finding["source"] != "none"
         answer = Answer(
             **finding,
             answer=_short(asked, finding),
@@ -119,10 +123,13 @@ class Nodes:
             question_type=state["question_type"],
             scene=asked["scene"],
             policy=self.policy.name,
-            notes=state["notes"],
+            notes=_noted(state, *([_GUESS] if guessing else [])),
             seconds=round(time.time() - state["started"], 4),
         )
         return State(answer=answer.answer, record=answer.model_dump(mode="json"))
+
+    def _measuring(self, state: State) -> Measuring:
+        return Measuring(self._opened(state), state["asked"], state["parsed"], self.solver, self.policy.guess)
 
     def _opened(self, state: State) -> OpenScene:
         """Return the scene that `SpatialAgent` opened, or else the one that the graph's own caller named."""
@@ -166,14 +173,12 @@ class Nodes:
         return State(finding=finding, notes=_noted(state, *shown.notes, *cut_off))
 
     def _shown(self, state: State) -> Keyframes:
-        """The object that geometry picked out, or else the scene's keyframes."""
+        """Return the view that `look` chose, or else the scene's keyframes."""
         if not self.policy.frames:
             return Keyframes()
         opened = self._opened(state)
-        if opened.live and state["finding"].get("frames") == [len(opened.live.snapshot.frames) - 1]:
-            return opened.newest()
-        near = [opened.closeup(Object(**found)) for found in state["finding"].get("objects", ())]
-        return near[0] if near and near[0].frames else opened.keyframes(self.policy)
+        chosen = next((opened.show(**view) for view in state["views"]), None)
+        return chosen if chosen and chosen.frames else opened.keyframes(self.policy)
 
     def _reply(self, role: str, messages: list[BaseMessage], max_tokens: int) -> Reply:
         model = self.models.chat(role)

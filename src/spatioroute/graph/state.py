@@ -137,6 +137,14 @@ class Finding(TypedDict, total=False):
     reasoning: str
 
 
+class Shown(TypedDict):
+    """A view that the `look` node chose for the VLM."""
+
+    frame: int
+    box: list[float] | None  # Left, top, right and bottom, as fractions of the upright picture. None is all of it.
+    mapped: bool  # The frame is numbered as the map numbers them. A live scene maps only some of its frames.
+
+
 class State(TypedDict, total=False):
     """A node returns the keys that it changes. Plain types only, so that any checkpointer can store them."""
 
@@ -145,6 +153,7 @@ class State(TypedDict, total=False):
     parsed: Parsed
     task: str  # The routed prompt, without its closing instruction.
     finding: Finding
+    views: list[Shown]  # If there are any, they are shown in place of the policy's frames.
     notes: list[str]
     started: float
     answer: str

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from spatioroute.language.reading import Parser, Reading, parse
+from spatioroute.language.rooms import add_rooms
 from spatioroute.language.words import split_words
 from spatioroute.reasoning.queries import (
     Call,
@@ -40,7 +41,7 @@ def read_question(
     if follows_on(reading) and (history := history[-REMEMBERED:]):
         earlier, answer = read_question(history[-1][0], history[:-1], parser=parser), history[-1][1]
     try:
-        query = _offer(_resolve(reading.query, earlier.query, answer), options)
+        query = _offer(_resolve(add_rooms(reading.query, text), earlier.query, answer), options)
     except QueryError:
         return replace(reading, probability=0)
     trusted = earlier.understood or earlier.query is None or "again" not in reading.query.operators

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from spatioroute.language.clues import Token, encode_clues, find_mentions, split_tokens
 from spatioroute.language.reading import LONGEST, Parser, Reading, parse
+from spatioroute.language.rooms import read_room_stance
 from spatioroute.mapping.names import canonical
 from spatioroute.reasoning.placing.model import Clue
 from spatioroute.reasoning.placing.stance import Situation, split_moves
@@ -26,9 +27,9 @@ def read_stance(text: str, parser: Parser = parse) -> tuple[Call, ...]:
     """Return what a situation states outright. It ends in `lost` if a denial or a number was not understood."""
     reading = parser("situation", text[-LONGEST:]) if text.strip() else Reading()
     if reading.query is None:
-        return ()
+        return read_room_stance(text[-LONGEST:])
     dropped = any(word[-1].isdigit() or word in ("not", "n't", "never", "no") for word in reading.unused)
-    return (*reading.query.stance, *[call("lost")] * dropped)
+    return (*read_room_stance(text[-LONGEST:]), *reading.query.stance, *[call("lost")] * dropped)
 
 
 @lru_cache(maxsize=256)

@@ -1,13 +1,14 @@
 """Keeps the map of a live scene up to date. Each question first maps the keyframes that have come since the last."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from weakref import proxy
 
 import numpy as np
 
+from spatioroute.errors import SetupError
 from spatioroute.geometry.poses import Pose2D
 from spatioroute.live import snapshot as snapshots
 from spatioroute.live.frames import to_scene
@@ -15,15 +16,17 @@ from spatioroute.live.identities import Observed
 from spatioroute.live.jumps import Jumps
 from spatioroute.live.scene import LiveScene
 from spatioroute.live.snapshot import Snapshot
+from spatioroute.mapping.checking import UNCHECKED
 from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.names import VOCABULARY
 from spatioroute.mapping.object_map import History, ObjectMap
 from spatioroute.mapping.objects import Object
-from spatioroute.mapping.requested import further_names, joined
+from spatioroute.mapping.requested import Request, join_found, list_sought, name_by_look
 from spatioroute.mapping.tracking.config import DEFAULT_CONFIG, MapperConfig
 from spatioroute.mapping.tracking.mapper import Mapper
 from spatioroute.mapping.tracking.tracks import Track
 from spatioroute.models.vision.detector import Detector
+from spatioroute.models.vision.matcher import Matcher
 from spatioroute.scenes.cameras import Cameras
 from spatioroute.scenes.check import Check, check_scan
 from spatioroute.threads import holding
@@ -37,24 +40,29 @@ class LiveTracker:
     """Maps one live scene with one detector. It owns the ids, and leaves its state with the scene to be saved."""
 
     def __init__(
-        self, live: LiveScene, detector: Callable[[], Detector], config: MapperConfig = DEFAULT_CONFIG
+        self,
+        live: LiveScene,
+        detector: Callable[[], Detector],
+        config: MapperConfig = DEFAULT_CONFIG,
+        matcher: Matcher | None = None,
     ) -> None:
         self._live, self._detector, self._config = proxy(live), detector, config
+        self._matcher, self._unchecked = matcher, ""  # The second is a note, once the matcher has failed to load.
         self._lock: threading.Lock = live.tracking  # Two agents may map one scene, and they share its ids.
         self._snapshot, self._state = live.snapshot(), live.tracker_state
         self.found_on_request = {entry.found.name for entry in self._state.identities.entries.values()} - VOCABULARY
         self._check: Check | None = None
         self._checked: list[int] = []  # The numbers of the keyframes that it was made on.
         self._waiting: list[int] = []  # The numbers of the newest keyframes, if they may follow a jump.
-        self._maps: dict[tuple[str, ...], ObjectMap] = {}  # The maps of this snapshot, by their further names.
+        self._maps: dict[Hashable, ObjectMap] = {}  # The maps of this snapshot, by their further names.
         self._restart()
 
-    def map(self, snapshot: Snapshot, wanted: Iterable[str]) -> tuple[ObjectMap, Snapshot]:
+    def map(self, snapshot: Snapshot, request: Request) -> tuple[ObjectMap, Snapshot]:
         """Return the map, and the snapshot that it shows: this one, or a later one that has been mapped already.
 
-        `wanted` are further names for the detector to look for.
+        Its objects are always checked, since one that was renamed later would lose its id.
         """
-        extra = further_names(self._detector(), wanted)
+        extra = request.further_names(self._detector()), request.unusual
         with holding(self._lock):
             if snapshot.revision > self._snapshot.revision:
                 self._snapshot, self._maps = snapshot, {}
@@ -63,14 +71,14 @@ class LiveTracker:
                     self._restart()
                 self._state = self._live.tracker_state.model_copy(deep=True)
                 try:
-                    self._maps[extra] = self._describe(self._update(), extra)
+                    self._maps[extra] = self._describe(self._update(), *extra)
                 finally:  # Even if it was cancelled, the mapper has dropped the tracks that are recorded as gone.
                     self._live.tracker_state = self._state
             return self._maps[extra], self._snapshot
 
     def cameras(self, snapshot: Snapshot) -> Cameras:
         """Return the keyframes' cameras on the map, with the convention of the scene's own poses."""
-        _, snapshot = self.map(snapshot, ())
+        _, snapshot = self.map(snapshot, Request())
         return self._state.jumps.correct(self._read(snapshot), [frame.number for frame in snapshot.keyframes])
 
     def asker(self, snapshot: Snapshot) -> Pose2D | None:
@@ -137,15 +145,26 @@ class LiveTracker:
         assert self._check is not None and snapshot.mapped_scene.stated is not None
         return self._check.reread(snapshot.mapped_scene.stated)
 
+    def _list_objects(self, mapper: Mapper, name: str | None) -> dict[int, Object]:
+        try:
+            return mapper.objects(name, self._matcher)
+        except SetupError as error:
+            if self._matcher is None:
+                raise
+            self._matcher, self._unchecked = None, UNCHECKED.format(error)
+            return mapper.objects(name)
+
     def _observe(self, mapper: Mapper, name: str | None) -> dict[Hashable, Observed]:
         """Return the objects of the usual search, or of that for one further name, with their times."""
         tracker, snapshot = mapper.tracker_of(name), self._snapshot
         observed: dict[Hashable, Observed] = {}
-        for serial, found in mapper.objects(name).items():
+        for serial, found in self._list_objects(mapper, name).items():
             track = tracker.tracks[serial]
             frames = [snapshot.keyframes[tracker.evidence.views[row].number] for row in (*track.rows, track.last_seen)]
             last_seen = max(snapshot.until[frame.number] for frame in frames)
-            timed = found.model_copy(update={"last_seen": last_seen, "new": tracker.appeared(track)})
+            timed = found.model_copy(
+                update={"last_seen": last_seen, "new": tracker.appeared(track), "requested": bool(name)}
+            )
             observed[name, serial] = Observed(timed, min(frame.time for frame in frames))
         return observed
 
@@ -163,12 +182,12 @@ class LiveTracker:
             for track in leaving:
                 self._state.identities.entries[ids[track]].gone = True
 
-    def _describe(self, mapper: Mapper, extra: tuple[str, ...]) -> ObjectMap:
+    def _describe(self, mapper: Mapper, extra: tuple[str, ...], unusual: tuple[str, ...]) -> ObjectMap:
         usual = self._observe(mapper, None)
         further = {track: own for name in extra for track, own in self._observe(mapper, name).items()}
-        by_object = {own.found: (track, own) for track, own in (usual | further).items()}
-        kept = joined([own.found for own in usual.values()], [own.found for own in further.values()])
-        observed = dict(by_object[found] for found in kept)
+        joined = join_found([own.found for own in usual.values()], [own.found for own in further.values()])
+        pairs = zip((usual | further).items(), joined, strict=True)
+        observed = {track: own._replace(found=found) for (track, own), found in pairs if found}
         ids, identities = self._identify(observed), self._state.identities
         entries = [identities.entries[ids[track]] for track in observed]
         for entry in entries:
@@ -177,7 +196,9 @@ class LiveTracker:
         self._plan = self._plan or cache(partial(self._floor_plan, mapper, objects))
         now, here = self._snapshot.frames[-1].time, asker.planar if asker else None
         history = History(now, identities.gone, frozenset(identities.entries), here)
-        return ObjectMap(objects, self._detector().name, self._plan, self._notes(mapper), history)
+        detector, named = self._detector(), name_by_look(objects, unusual, self._matcher) if self._matcher else objects
+        sought = list_sought(detector, extra, checked=bool(self._matcher))
+        return ObjectMap(named, detector.name, self._plan, self._notes(mapper), history, sought=sought)
 
     def _floor_plan(self, mapper: Mapper, objects: list[Object]) -> FloorPlan:
         with holding(self._lock):
@@ -185,7 +206,7 @@ class LiveTracker:
 
     def _notes(self, mapper: Mapper) -> list[str]:
         assert self._check is not None
-        notes = [*self._check.notes, *self._state.jumps.notes(len(self._waiting))]
+        notes = [*self._check.notes, *self._state.jumps.notes(len(self._waiting)), *filter(None, [self._unchecked])]
         if dropped := self._snapshot.dropped:
             notes.append(
                 f"A live scene maps at most {snapshots.MAX_VIEWS:,} views, so frames of new ground ({dropped:,}) are "

@@ -1,9 +1,9 @@
 """The map of a scene that does not change. It is built once, and cached."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from spatioroute.cache import ARRAYS, Arrays, Cache, from_array, to_array
 from spatioroute.errors import SpatioRouteError
@@ -12,10 +12,11 @@ from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.object_map import ObjectMap, Storey
 from spatioroute.mapping.objects import Object, numbered
 from spatioroute.mapping.reconstruction.scale import by_furniture
-from spatioroute.mapping.requested import further_names, joined
+from spatioroute.mapping.requested import Request, join_found, list_sought, name_by_look
 from spatioroute.mapping.storeys import split_storeys
 from spatioroute.mapping.tracking.config import DEFAULT_CONFIG, MapperConfig
 from spatioroute.models.vision.detector import Detector
+from spatioroute.models.vision.matcher import Matcher
 from spatioroute.scenes.cameras import distinct_views
 from spatioroute.scenes.scene import Scene
 
@@ -34,52 +35,79 @@ class _Storeys:
 
 
 def detected_map(
-    scene: Scene, detector: Detector, cache: Cache, wanted: Iterable[str] = (), config: MapperConfig = DEFAULT_CONFIG
+    scene: Scene,
+    detector: Detector,
+    cache: Cache,
+    request: Request = Request(),  # noqa: B008 - it is frozen.
+    config: MapperConfig = DEFAULT_CONFIG,
+    matcher: Matcher | None = None,
 ) -> ObjectMap:
     """Return the map of a scene that has poses and depth.
 
     Args:
         scene: The frames to map.
         detector: Finds objects in each frame.
-        cache: Keeps the map, under the scene, the detector, the config and the method's version.
-        wanted: Further names, which an open-vocabulary detector also looks for.
+        cache: Keeps the map, under the scene, the models, the config and the method's version.
+        request: Further names to look for.
         config: The mapper's thresholds.
+        matcher: Checks what the detector found, if it is given.
     """
     method = METHOD_VERSION, config, detector.identity
-    extra = further_names(detector, wanted)
+    extra, unusual = request.further_names(detector), request.unusual if matcher else ()
 
-    def search(name: str | None) -> Arrays:
+    def search(name: str | None, checker: Matcher | None) -> Arrays:
+        """The first search, which is the unchecked one for the usual names, also gives the plan and the scale."""
         storeys = cache.get(("mappers", scene.version, method), partial(_map_storeys, scene, detector, config, name))
-        found = [mapper.search_once(name) for mapper in storeys.mappers]
-        if name:
-            factor = from_array(stored(None)["record"])["factor"]
-        else:
+        found, faint = zip(*(mapper.search_once(name, checker) for mapper in storeys.mappers), strict=True)
+        if first := not (name or checker):
             factor = 1.0 if scene.measurable else by_furniture(found[0])
-        rows = [
-            own.scaled(factor, estimated=not scene.measurable).model_dump() | {"storey": number}
-            for number, objects in enumerate(found)
-            for own in objects
-        ]
+        else:
+            factor = from_array(stored(None, None)["record"])["factor"]
+        rows = {key: _write_rows(own, factor, scene) for key, own in (("objects", found), ("faint", faint))}
         floors = [floor * factor for floor in storeys.floors]
-        arrays = {"record": to_array({"objects": rows, "notes": scene.notes, "factor": factor, "floors": floors})}
-        for number, mapper in enumerate(() if name else storeys.mappers):
+        arrays = {"record": to_array(rows | {"notes": scene.notes, "factor": factor, "floors": floors})}
+        for number, mapper in enumerate(storeys.mappers if first else ()):
             plan = mapper.plan(found[number]).scaled(factor)
             arrays |= {f"{number}.{key}": array for key, array in plan.arrays().items()}
         return arrays
 
-    def stored(name: str | None) -> Arrays:
-        key = ("objects", method, scene.stamp or scene.version, name)
-        return cache.get(key, partial(search, name), ARRAYS if scene.stamp else None)
+    def stored(name: str | None, checker: Matcher | None) -> Arrays:
+        key = ("objects", method, scene.stamp or scene.version, name, checker and checker.identity)
+        return cache.get(key, partial(search, name, checker), ARRAYS if scene.stamp else None)
+
+    def read_objects(name: str | None, part: str = "objects") -> list[Object]:
+        def read() -> list[Object]:
+            rows, requested = from_array(stored(name, matcher)["record"])[part], bool(name) or part == "faint"
+            return [Object(**row | {"look": bytes.fromhex(row["look"]), "requested": requested}) for row in rows]
+
+        return cache.get(("rows", scene.version, method, name, part, matcher and matcher.identity), read)
 
     def build() -> ObjectMap:
-        records = [from_array(stored(name)["record"]) for name in (None, *extra)]
-        known, *further = (numbered([Object(**row) for row in record["objects"]]) for record in records)
-        floors, notes = records[0]["floors"], records[0]["notes"]
-        storeys = [Storey(floor, partial(_read_plan, stored(None), number)) for number, floor in enumerate(floors)]
-        objects = joined(known, (found for some in further for found in some))
-        return ObjectMap(objects, detector.name, storeys[0].plan, notes, storeys=storeys if len(storeys) > 1 else ())
+        record = from_array((first := stored(None, None))["record"])
+        storeys = [Storey(floor, partial(_read_plan, first, number)) for number, floor in enumerate(record["floors"])]
+        joined = join_found(read_objects(None), [*(found for name in extra for found in read_objects(name)), *faint])
+        objects = numbered([found for found in joined if found])
+        return ObjectMap(
+            name_by_look(objects, unusual, matcher) if matcher else objects,
+            detector.name,
+            storeys[0].plan,
+            record["notes"],
+            storeys=storeys if len(storeys) > 1 else (),
+            sought=list_sought(detector, extra, checked=bool(matcher)),
+        )
 
-    return cache.get(("map", scene.version, method, extra), build)
+    # A faint object is better than none, to someone who asks for one.
+    lacking = (request.mentioned | request.find) - {found.name for found in read_objects(None)} if matcher else set()
+    faint = tuple(found for found in read_objects(None, "faint") if found.name in lacking) if lacking else ()
+    return cache.get(("map", scene.version, method, extra, unusual, faint, matcher and matcher.identity), build)
+
+
+def _write_rows(storeys: Sequence[Sequence[Object]], factor: float, scene: Scene) -> list[dict[str, Any]]:
+    return [
+        own.scaled(factor, estimated=not scene.measurable).model_dump() | {"storey": number, "look": own.look.hex()}
+        for number, objects in enumerate(storeys)
+        for own in objects
+    ]
 
 
 def _read_plan(arrays: Arrays, storey: int) -> FloorPlan:
@@ -95,7 +123,7 @@ def _map_storeys(scene: Scene, detector: Detector, config: MapperConfig, first: 
     assert scene.cameras is not None
     storeys = _Storeys([], [])
     for floor, cameras in split_storeys(scene.cameras):
-        mapper, views = Mapper(detector, config), distinct_views(cameras)
+        mapper, views = Mapper(detector, config, cameras.swept), distinct_views(cameras)
         mapper.add(scene.undistorted(), flatten_mirrors(cameras, views), views, first=first)
         if not len(mapper.tracker_of(first).evidence.views):
             raise SpatioRouteError(f"The depth of {scene.name} is empty in the frames that mapping uses.")

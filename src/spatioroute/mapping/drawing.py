@@ -22,7 +22,7 @@ from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.mapping.objects import Object
 from spatioroute.scenes.cameras import Cameras
 
-_ACCENT, _OUTLINE = "#d62728", "#0b57d0"
+_ACCENT, _OUTLINE, _ROOM = "#d62728", "#0b57d0", "#146c2e"
 _TITLE_WIDTH = 100
 _MOST_LABELS = 150
 # Where a label is tried, in pixels from its object's middle.
@@ -49,6 +49,9 @@ def draw_map(
     for found in (object_map.objects[number] for number in object_map.things):
         color, width = (_ACCENT, 2.5) if found in marked else (_OUTLINE, 1.2)
         axes.add_patch(Polygon(found.outline, fill=False, edgecolor=color, linewidth=width))
+    for room in object_map.rooms if len(object_map.rooms) > 1 else ():
+        axes.add_patch(Polygon(room.outline, fill=False, edgecolor=_ROOM, linewidth=1.5, linestyle="--"))
+        axes.text(*room.centre, printable(room.id), color=_ROOM, ha="center", weight="bold", parse_math=False, zorder=5)
     if route:
         axes.plot(*np.transpose(route), "-o", color=_ACCENT, linewidth=3, markersize=5, label="route")
     if pose:

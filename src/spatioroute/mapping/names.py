@@ -17,7 +17,9 @@ def listed(text: str) -> list[str]:
 
 SOUGHT = tuple(listed(_DATA["sought"]))
 STRUCTURE = frozenset(listed(_DATA["structure"]))
+NOT_OBJECTS = frozenset(listed(_DATA["not_objects"]))
 ROOMS = {room: listed(signs) for room, signs in _DATA["rooms"].items()}
+ROOM_WORDS = frozenset([*ROOMS, "room", "hallway", "open plan room"])
 _SYNONYMS = {other: name for name, others in _DATA["same"].items() for other in listed(others)}
 KNOWN = frozenset(
     [*listed(_DATA["known"]), *_SYNONYMS, *(n for names in _DATA["kinds"].values() for n in listed(names))]

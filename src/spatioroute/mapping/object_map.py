@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import methodcaller
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,10 @@ from spatioroute.mapping.floor.boxed import boxed_plan
 from spatioroute.mapping.floor.plan import Cell, FloorPlan
 from spatioroute.mapping.names import STRUCTURE, Match, canonical, match
 from spatioroute.mapping.objects import Object, numbered
+from spatioroute.mapping.supports import Support, find_support
+
+if TYPE_CHECKING:
+    from spatioroute.mapping.rooms import Rooms
 
 _IN_WALL = 0.2  # Metres from a flat object, within which a wall is its own.
 _UNDERFOOT = 0.3  # Metres below a floor at which a height still counts as on it.
@@ -42,6 +47,15 @@ class Storey:
     plan: Callable[[], FloorPlan] | None = None
 
 
+class RoomName(NamedTuple):
+    """A user's name for the room that holds a point."""
+
+    name: str
+    x: float
+    y: float
+    storey: int = 0
+
+
 class ObjectMap:
     """The objects of a scene, and its floor plan.
 
@@ -52,6 +66,8 @@ class ObjectMap:
         notes: What every answer from this map should mention.
         history: What a live scene knows of its past.
         storeys: The levels of a scan with several, lowest first. `Object.storey` is an index into them.
+        sought: The names that a detector looked for. Only of these can the map show that there is none.
+        room_names: The names that a user gave to rooms.
     """
 
     def __init__(
@@ -62,9 +78,12 @@ class ObjectMap:
         notes: Sequence[str] = (),
         history: History | None = None,
         storeys: Sequence[Storey] = (),
+        sought: Collection[str] = (),
+        room_names: Sequence[RoomName] = (),
     ) -> None:
         self.objects, self.origin, self.notes, self.history = tuple(objects), origin, notes, history
         self._plan, self.storeys = plan or (storeys[0].plan if storeys else None), tuple(storeys)
+        self.sought, self.room_names = frozenset(sought), tuple(room_names)
         self.retired = history.ids if history else ()  # No other object may take these ids.
         self.estimated = any(found.estimated for found in objects)
         self.boxes = Boxes.of([found.box for found in objects])
@@ -81,16 +100,28 @@ class ObjectMap:
             plan, storeys[obstacle.storey] = None, replace(own, plan=_changed(own.plan, _blocker(obstacle)))
         elif obstacle:
             plan = _changed(plan, _blocker(obstacle))
-        return ObjectMap(objects, self.origin, plan, self.notes, self.history, storeys)
+        return self._with(objects=objects, plan=plan, storeys=storeys)
+
+    def with_notes(self, *notes: str) -> "ObjectMap":
+        return self._with(notes=(*self.notes, *notes))
+
+    def with_room_name(self, given: RoomName) -> "ObjectMap":
+        return self._with(room_names=(*self.room_names, given))
 
     def scaled(self, factor: float) -> "ObjectMap":
         """Return this map at a scale that is known, with all lengths multiplied by `factor`."""
-        objects, scale = (
-            [found.scaled(factor, estimated=False) for found in self.objects],
-            methodcaller("scaled", factor),
+        scale = methodcaller("scaled", factor)
+        return self._with(
+            objects=[found.scaled(factor, estimated=False) for found in self.objects],
+            plan=_changed(self._plan, scale),
+            storeys=[Storey(storey.floor_height * factor, _changed(storey.plan, scale)) for storey in self.storeys],
+            room_names=[own._replace(x=own.x * factor, y=own.y * factor) for own in self.room_names],
         )
-        storeys = [Storey(storey.floor_height * factor, _changed(storey.plan, scale)) for storey in self.storeys]
-        return ObjectMap(objects, self.origin, _changed(self._plan, scale), self.notes, self.history, storeys)
+
+    def _with(self, **changes: Any) -> "ObjectMap":
+        kept = ("objects", "origin", "notes", "history", "storeys", "sought", "room_names")
+        arguments: dict[str, Any] = {key: getattr(self, key) for key in kept} | {"plan": self._plan}
+        return ObjectMap(**arguments | changes)
 
     def storey_at(self, height: float | None) -> "ObjectMap":
         """Return the map of the storey that holds this height. A map with one storey, or no height, gives itself."""
@@ -108,7 +139,10 @@ class ObjectMap:
         for index, storey in enumerate(self.storeys):
             note = f"The scene has {len(self.storeys)} storeys. This is about storey {index + 1}, counted upward."
             own = [found for found in objects if found.storey == index]
-            maps.append(ObjectMap(own, self.origin, storey.plan, [*self.notes, note], self.history))
+            names = [given for given in self.room_names if given.storey == index]
+            maps.append(
+                self._with(objects=own, plan=storey.plan, notes=[*self.notes, note], storeys=(), room_names=names)
+            )
         return maps
 
     @property
@@ -128,6 +162,33 @@ class ObjectMap:
             return self.storey_maps[0].plan
         rises = np.column_stack([self.low[:, 2], self.high[:, 2]]) - self.floor
         return boxed_plan(self.names, self.boxes.outlines, rises, [found.polygon for found in self.objects])
+
+    @cached_property
+    def rooms(self) -> "Rooms":
+        """The rooms of its plan. A map with several storeys has only those of the lowest: see `storey_maps`."""
+        from spatioroute.mapping.rooms import Rooms  # Other questions do not wait for SciPy to load.
+
+        return self.storey_maps[0].rooms if len(self.storeys) > 1 else Rooms(self)
+
+    def room_of(self, index: int) -> str | None:
+        """Return the id of the room that an object is in."""
+        own = self.storey_maps[self.objects[index].storey] if len(self.storeys) > 1 else self
+        room = int(own.rooms.at(self.centres[index]))
+        return own.rooms[room].id if room >= 0 else None
+
+    def support_of(self, index: int) -> Support:
+        """Return what an object rests on or hangs from."""
+        storey = self.objects[index].storey
+        own = self.storey_maps[storey] if len(self.storeys) > 1 else self
+        others = [other for other in self.things if other != index and self.objects[other].storey == storey]
+        around = own.plan.covered(self.objects[index].outline, _IN_WALL)
+        return find_support(self.boxes, index, others, own.floor, bool((own.plan.cells[around] == Cell.WALL).any()))
+
+    def to_record(self, index: int) -> dict[str, Any]:
+        """Return an object as objects.json has it, with its room and its support."""
+        support = None if self.names[index] in STRUCTURE else self.support_of(index)
+        derived = {"room": self.room_of(index), "support": self.ids[support] if isinstance(support, int) else support}
+        return self.objects[index].model_dump(mode="json") | derived
 
     @cached_property
     def things(self) -> list[int]:
@@ -164,7 +225,15 @@ class ObjectMap:
         asked = canonical(name)
         if asked in self._nicknames:
             return [Match.SAME if n in self._nicknames[asked] else Match.NONE for n in range(len(self.objects))]
-        return [match(asked, own) for own in self.names]
+        return [
+            max(match(asked, own), Match.WIDER if fit else Match.NONE)
+            for own, fit in zip(self.names, self.fits(name), strict=True)
+        ]
+
+    def fits(self, name: str) -> Floats:
+        """Return how well a name fits each object, from 0 to 1, by the object's own name or its other ones."""
+        asked = canonical(name)
+        return np.array([found.rate_name(asked) for found in self.objects])
 
     @cached_property
     def _nicknames(self) -> dict[str, list[int]]:

@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, computed_fi
 
 from spatioroute.geometry import Floats
 from spatioroute.geometry.boxes import Box, Triple, triple, yaw_axes
+from spatioroute.mapping.names import Match, canonical, match
 
+LEAST_FIT = 0.12  # A name that fits an object less well is not kept.
 _ROUNDING = 0.015  # Metres by which a stored record's bounds may differ from its size.
 # A score, and the probability that an object with that score is really there.
 _SUPPLIED_SCORES = (0, 0.4, 0.8, 1), (0, 0.3, 0.92, 1)
@@ -53,18 +55,25 @@ class Object(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
 
     name: str = Field(min_length=1, max_length=200)
+    # Each is given with how likely it is to be right, as a share of how likely `name` is. The likeliest comes first.
+    other_names: tuple[tuple[str, float], ...] = ()
     box: Box = Field(exclude=True)
     # A thing against a wall shows only its front, so its box may be deeper than what was seen of it.
     seen_size: Triple | None = Field(None, exclude=True)
     confidence: float = 1
     probability: float | None = Field(None, exclude=True)  # That it is there, where `confidence` is known to mislead.
     rgb: Triple | None = None  # Its mean colour, from 0 to 255.
+    look: bytes = Field(b"", exclude=True, repr=False)  # The matcher's 16-bit vector, if that has checked it.
     frames: tuple[int, ...] = ()  # The frames that saw it, best first.
     id: str | None = None  # Such as "chair 2". The mapper gives it.
+    requested: bool = Field(False, exclude=True)  # It is on the map only because its name was asked for.
     nicknames: tuple[str, ...] = ()
     storey: int = 0  # Storeys are numbered upward.
     partial: bool = False  # Only a part of it was seen.
+    bare: bool = False  # Its top was seen to have nothing on it.
+    facing: float | None = None  # For a seat, the degrees in which its open side lies.
     estimated: bool = False  # The scale of its map is only an estimate.
+    swept: bool = False  # Its depth comes from comparing pictures, and is rougher than a sensor's.
     stretch: float = Field(1, gt=0)  # The factor by which its map was rescaled from the cameras of its frames.
     polygon: tuple[tuple[float, float], ...] = ()  # The outline of a floor that is no rectangle.
     # These three are set in a live scene.
@@ -123,6 +132,17 @@ class Object(BaseModel):
     def outline(self) -> Floats:
         """The (4, 2) corners of its footprint, in turn."""
         return self.box.outline
+
+    def rate_name(self, asked: str) -> float:
+        """Return how well a canonical name fits it: 1 for its own name or a wider one, and less for its others."""
+        names = ((canonical(self.name), 1.0), *self.other_names)
+        return max((fit for name, fit in names if match(asked, name) >= Match.NARROWER), default=0.0)
+
+    def also_named(self, name: str, fit: float) -> "Object":
+        if fit < max(LEAST_FIT, self.rate_name(name)):
+            return self
+        names = sorted((dict(self.other_names) | {name: round(fit, 2)}).items(), key=lambda pair: -pair[1])
+        return self.model_copy(update={"other_names": tuple(names)})
 
     def scaled(self, factor: float, estimated: bool) -> "Object":
         """Return it with all lengths multiplied. `estimated` says whether the new scale is still an estimate."""

@@ -15,6 +15,7 @@ from spatioroute.models.hosted import HostedModel
 from spatioroute.models.settings import Settings
 from spatioroute.models.vision.detector import Detector
 from spatioroute.models.vision.embedder import Embedder
+from spatioroute.models.vision.matcher import Matcher
 
 _CALL_TOKENS = 200
 ChatModel = LocalChatModel | HostedModel
@@ -26,6 +27,7 @@ class Models:
     def __init__(self, settings: Settings, cache: Cache, given: Mapping[str, BaseChatModel] | None = None) -> None:
         self.settings, self.cache, self._given = settings, cache, given or {}
         self.embedder = Embedder(settings, cache)
+        self.matcher = None if settings.matcher == "none" else Matcher(settings, cache)
         self._chats: dict[str, ChatModel] = {}
         self._detector: Detector | None = None
         self._lock = threading.Lock()

@@ -10,6 +10,7 @@ DEFAULTS = {
     "router": ("Qwen/Qwen2.5-1.5B-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"),
     "planner": ("Qwen/Qwen3-4B-Instruct-2507", "Qwen/Qwen2.5-1.5B-Instruct"),
     "detector": ("google/owlvit-base-patch32", "google/owlvit-base-patch32"),  # Mapping is measured with no other.
+    "matcher": ("google/siglip-base-patch16-224", "google/siglip-base-patch16-224"),
     "embedder": ("openai/clip-vit-large-patch14-336", "facebook/dinov2-small"),
 }
 # GiB of GPU memory, estimated from the 16-bit weights, with room for the keys and values of a prompt.
@@ -29,6 +30,7 @@ class Settings(BaseModel):
     reader_url: str | None = None  # An OpenAI-compatible server that serves `reader`.
     planner: str | None = None  # A local planner. If one is named, the default VLM leaves room for it.
     detector: str | None = None
+    matcher: str | None = None  # The SigLIP model that checks doubtful objects, or "none".
     embedder: str | None = None
     base_url: str | None = None  # An OpenAI-compatible server that serves `model`.
     concurrency: int = Field(8, ge=1, le=256)  # Requests in flight to a hosted model.

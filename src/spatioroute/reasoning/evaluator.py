@@ -7,43 +7,42 @@ from functools import cached_property
 
 import numpy as np
 
-from spatioroute.fitted import load_weights, sigmoid
 from spatioroute.geometry import Floats
 from spatioroute.geometry.poses import Pose
+from spatioroute.mapping.names import Match, canonical, match
 from spatioroute.mapping.object_map import ObjectMap
+from spatioroute.reasoning.confidence import (
+    CALIBRATED_ON_SCANS,
+    describe_map_doubt,
+    describe_wording_doubt,
+    rate_map,
+    rate_wording,
+)
 from spatioroute.reasoning.config import SolverConfig
 from spatioroute.reasoning.errors import Unmeasurable
-from spatioroute.reasoning.grounding.colors import WEIGHTS
 from spatioroute.reasoning.grounding.grounder import Grounder
+from spatioroute.reasoning.grounding.selection import Selection
 from spatioroute.reasoning.grounding.viewpoint import Viewpoint
 from spatioroute.reasoning.measuring import measure
 from spatioroute.reasoning.measuring.quantities import measure_metres
 from spatioroute.reasoning.placing.stance import Situation, follow, imagine, place
 from spatioroute.reasoning.queries import Call, Node, conditions_of, name_of, walk
-from spatioroute.reasoning.results import Result, Truth
+from spatioroute.reasoning.results import Result
 from spatioroute.reasoning.samples import Poses
 from spatioroute.reasoning.wording.sentences import note_rivals, note_unchecked, word
 from spatioroute.reasoning.wording.speaker import Speaker
 
-# The questions that SQA3D can score, in groups that share their calibration. It words other answers too freely.
-CALIBRATED = (
-    ("direction",),
-    ("count",),
-    ("parity", "odd", "even", "divisible"),
-    ("which",),
-    ("is",),
-    ("exists",),
-    ("name",),
-    ("color",),
-    ("shape",),
-    ("clear",),
-)
 _PLACED = 0.4  # The share of a situation that must be usable.
 _FOUND = 0.3  # Below this, what a query describes is not on the map.
 _DECIDED = 0.6  # The share of the samples that must agree: of two choices, one always has half.
 _CERTAIN = 0.85  # From this share, the map settles it whatever people's answers to such questions are like.
-_SURE = 0.5  # Otherwise, the calibrated confidence that makes an answer measured.
+_LIKELY = 0.5  # Otherwise, the calibrated confidence from which it is worth giving.
+# To be measured, an answer needs these: that a scan's map is right, and its confidence where words placed the asker.
+_SURE_OF_MAP, _SURE_OF_POSE = 0.65, 0.6
+_SHARED = 0.5  # The power of the map's probability that counts, beside a confidence that allows for doubtful maps.
 _FITS = 0.5
+# How well a search must fit an object of another name: beside how well it fits the best, and at all.
+_SECOND_NAME, _LEAST_FOUND = 0.6, 0.25
 
 
 @dataclass(frozen=True)
@@ -55,12 +54,23 @@ class Measurement:
     oriented: bool  # The heading of that pose is known.
     objects_probability: float  # That the objects are the ones meant.
     pose_probability: float  # That the situation could be used.
-    features: Floats | None  # What the confidence is made from, or None for a question that is not calibrated.
+    inferred: bool  # The fitted model placed the asker.
+    wording_features: Floats | None  # From these comes how likely a person is to give this answer,
+    map_features: Floats | None  # and from these, how likely a scan's map is to be right about it.
+
+    @cached_property
+    def map_probability(self) -> float:
+        return 1 if self.map_features is None else rate_map(self.map_features)
 
     @cached_property
     def confidence(self) -> float | None:
-        """The probability that a person would give this answer, if the question was read rightly."""
-        return None if self.features is None else float(sigmoid(self.features @ load_weights(WEIGHTS)["confidence"]))
+        """The probability that it is right, if the question was read rightly, or None where that is not calibrated."""
+        by_people = None if self.wording_features is None else rate_wording(self.wording_features)
+        if self.map_features is None:
+            return by_people
+        if self.inferred:
+            return by_people and by_people * self.map_probability**_SHARED
+        return self.map_probability if self.result.question.op in CALIBRATED_ON_SCANS else None
 
     @property
     def shortfall(self) -> Unmeasurable | None:
@@ -70,9 +80,15 @@ class Measurement:
         if self.objects_probability < _FOUND:
             return Unmeasurable("not_found", "nothing_surely_fits")
         agreement = self.result.agreement
-        if self.result.settled or agreement >= _CERTAIN or (agreement >= _DECIDED and (self.confidence or 1) >= _SURE):
-            return None
-        return Unmeasurable("ambiguous", "unsettled")
+        if not (
+            self.result.settled
+            or agreement >= _CERTAIN
+            or (agreement >= _DECIDED and (self.confidence or 1) >= _LIKELY)
+        ):
+            return Unmeasurable("ambiguous", "unsettled")
+        if self.map_probability < _SURE_OF_MAP or (self.inferred and (self.confidence or 1) < _SURE_OF_POSE):
+            return Unmeasurable("ambiguous", "doubtful")
+        return None
 
 
 @dataclass(frozen=True)
@@ -120,20 +136,40 @@ class Evaluator:
             speaker.oriented,
             grounder.probability,
             placed,
-            _describe_doubt(grounder, result),
+            bool(viewpoint.used and viewpoint.used.inferred),
+            describe_wording_doubt(grounder, result),
+            describe_map_doubt(grounder, result),
         )
 
     def find(self, description: Node) -> Matches:
         """Return the objects that a person's description fits, best first, or raise `Unmeasurable`."""
         grounder = self.start(lenient=True, loose=True, subject=description)
+        if not conditions_of(description):  # A bare name means all that go by it, however sure the map is of each.
+            strict = self.start().select(description)
+            return Matches(self._rank_named(strict, name_of(description)), [], None)
         things = grounder.select(description)
         scores = grounder.viewpoint.mean(things.scores) * grounder.weigh_existence(things) ** 0.2
         order = np.argsort(-scores, kind="stable")
-        if not conditions_of(description):  # A bare name means all that go by it, however sure the map is of each.
-            strict = self.start().select(description).indices
-            return Matches([things.indices[column] for column in order if things.indices[column] in strict], [], None)
         fitting = [things.indices[column] for column in order if scores[column] >= _FITS * scores.max()]
         return Matches(fitting, grounder.skipped, grounder.viewpoint.find_pose())
+
+    def _rank_named(self, things: Selection, name: str) -> list[int]:
+        """Return the things that a name means, best first. One that only may go by it is left out, if others do."""
+        objects, fits = (
+            [self.object_map.objects[index] for index in things.indices],
+            self.object_map.fits(name)[things.indices],
+        )
+        rivals = [
+            max((fit for other, fit in found.other_names if match(canonical(name), other) < Match.NARROWER), default=0)
+            for found in objects
+        ]
+        odds = things.scores[0] * self.object_map.chances[things.indices] / np.add(1, rivals)
+        least = max(_SECOND_NAME * fits.max(), _LEAST_FOUND)
+        if not (
+            ranked := [things.indices[own] for own in np.argsort(-odds, kind="stable") if not 0 < fits[own] < least]
+        ):
+            raise Unmeasurable("not_found", "unseen", name=name)
+        return ranked
 
     def list_exactly(self, description: Node) -> list[int]:
         """Return all the objects that meet a description's conditions, or raise `Unmeasurable`."""
@@ -186,22 +222,3 @@ class Evaluator:
         else:
             return None
         return poses and follow(self._ground(Viewpoint(lambda: poses), lenient), poses, self.stance)
-
-
-def _describe_doubt(grounder: Grounder, result: Result) -> Floats | None:
-    """Return the features from which training/answers.py fits the confidence."""
-    group = next((index for index, ops in enumerate(CALIBRATED) if result.question.op in ops), None)
-    if group is None:
-        return None
-    object_map, used, agreement = grounder.map, grounder.viewpoint.used, float(np.clip(result.agreement, 0.02, 0.98))
-    odds, own = np.log(agreement / (1 - agreement)), np.eye(len(CALIBRATED))[group]
-    shared = [
-        odds,
-        1 - used.find_likeliest(grounder.viewpoint.weights)[1] if used else 0,
-        1 - used.probability if used else 0,
-        np.log(grounder.probability + 0.05),
-        bool(grounder.skipped),
-        1 - float(object_map.chances[object_map.things].mean()) if object_map.things else 0,
-        isinstance(result, Truth) and not result.holds,
-    ]
-    return np.concatenate([shared, own, own * odds])

@@ -28,6 +28,7 @@ class Quantity(Result):
     at_least: bool = False  # Only a part was seen, so the true value may be larger.
     sides: tuple[float, ...] = ()  # For a size: a thing's length, depth and height, or a room's length and width.
     parts: tuple["Quantity", ...] = ()  # What it was worked out from.
+    bounds: tuple[int, int | None] | None = None  # The fewest and the most that a count is likely to be.
     walled: bool = False  # A distance runs through a wall.
 
 
@@ -45,6 +46,7 @@ class Landmark:
     index: int
     relation: Literal["on", "under", "above", "near"]
     gap: float
+    room: str = ""  # The name of the room, where the map has several.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -85,6 +87,11 @@ class Label(Result):
 
     word: str
     parts: tuple[Quantity, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RoomList(Result):
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)

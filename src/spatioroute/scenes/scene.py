@@ -133,15 +133,20 @@ class Scene:
 
     def upright(self, index: int, image: Image.Image) -> Image.Image:
         """A frame, or a crop of it, as it was seen. Phones store theirs sideways, which only the poses show."""
+        turns = self.count_turns(index)
+        return image.rotate(90 * turns, expand=True) if turns else image
+
+    def count_turns(self, index: int) -> int:
+        """Return how many quarter turns anticlockwise make a frame stand upright."""
         stated = self.stated
         if not (stated and stated.up is not None and index in stated.tracked):
-            return image
+            return 0
         if not quarter_turns(stated.poses[index], stated.up):  # Most frames need not wait for the check.
-            return image
+            return 0
         with contextlib.suppress(ScanError):  # Other camera axes look like a turn, until the check has found them.
             if cameras := self.cameras:
-                return image.rotate(90 * quarter_turns(cameras.poses[index]), expand=True)
-        return image
+                return quarter_turns(cameras.poses[index])
+        return 0
 
     def shown(self, images: dict[int, Image.Image]) -> dict[int, Image.Image]:
         """Frames that were read, as a person or a model should see them."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.files import read_text, write_atomically
 from spatioroute.live.scene import LiveScene
 from spatioroute.live.snapshot import Snapshot
-from spatioroute.mapping.closeups import closeups
+from spatioroute.mapping.closeups import crop_around
 from spatioroute.mapping.corrections import (
     Add,
     Correction,
@@ -28,10 +28,10 @@ from spatioroute.mapping.corrections import (
 )
 from spatioroute.mapping.keyframes.angles import describe_pose
 from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
-from spatioroute.mapping.names import STRUCTURE, VOCABULARY, Match, canonical, match
+from spatioroute.mapping.names import canonical
 from spatioroute.mapping.object_map import ObjectMap
-from spatioroute.mapping.objects import Object
 from spatioroute.mapping.reconstruction.cached import may_be_measured
+from spatioroute.mapping.requested import Request
 from spatioroute.models.roles import Models
 from spatioroute.scenes.frames import Frame
 from spatioroute.scenes.scene import Scene
@@ -96,20 +96,30 @@ class OpenScene:
         """The scene whose frames its objects name."""
         return self.source.mapped_scene() if self.source and self.can_measure else self.scene
 
-    def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = ()) -> ObjectMap:
-        """A detector also looks for all that is in `find`, and for the `mentioned` words that it can tell apart."""
-        texts = {self.name: "\n".join(self.live.snapshot.corrections)} if self.live else {}
-        if self.corrections and self.corrections.is_file():
-            texts[str(self.corrections)] = read_text(self.corrections)
-        mapped = self._uncorrected(
-            [*mentioned, *(name for text in texts.values() for name in target_names(text))], find
-        )
+    def map(self, mentioned: Iterable[str] = (), find: Iterable[str] = (), only: bool = False) -> ObjectMap:
+        """Return the map, with its corrections.
+
+        Args:
+            mentioned: A question's names. The detector looks for those that it can tell apart.
+            find: Names that it looks for in any case.
+            only: The answer rests on the mentioned things alone, so that doubtful others may be left out.
+        """
+        texts = self._read_corrections()
+        corrected = [name for text in texts.values() for name in target_names(text)]
+        mapped = self._uncorrected(Request.of([*mentioned, *corrected], find, only and not any(texts.values())))
         for source, text in texts.items():
             if text and self.live:  # Its maps last a moment, and would only crowd the cache.
                 mapped = correct_map(mapped, text, source)
             elif text:
                 mapped = self.models.cache.get(("corrected", mapped, text), partial(correct_map, mapped, text, source))
         return mapped
+
+    def _read_corrections(self) -> dict[str, str]:
+        """Return the text of its corrections, by where they are kept."""
+        texts = {self.name: "\n".join(self.live.snapshot.corrections)} if self.live else {}
+        if self.corrections and self.corrections.is_file():
+            texts[str(self.corrections)] = read_text(self.corrections)
+        return texts
 
     def whole_map(self) -> ObjectMap:
         """With all that questions so far have asked for and found. An answer never depends on those."""
@@ -155,10 +165,9 @@ class OpenScene:
             raise SpatioRouteError(f"{self.name} cannot be mapped. That needs {needed}.")
         return self.source
 
-    def _uncorrected(self, mentioned: Iterable[str], find: Iterable[str]) -> ObjectMap:
-        wanted = {*map(canonical, find), *filter(_is_plain, map(canonical, mentioned))}
-        mapped = self._source.map(wanted)
-        self._source.found_on_request().update(wanted.intersection(mapped.names) - VOCABULARY)
+    def _uncorrected(self, request: Request) -> ObjectMap:
+        mapped = self._source.map(request)
+        self._source.found_on_request().update(found.name for found in mapped.objects if found.requested)
         return mapped
 
     def keyframes(self, how: Selection) -> Keyframes:
@@ -167,15 +176,15 @@ class OpenScene:
         key = ("keyframes", scene.version, *(getattr(how, name) for name in Selection.model_fields))
         return self.models.cache.get(key, lambda: self._choose(scene, how))
 
-    def closeup(self, found: Object) -> Keyframes:
-        """Its best view. A second one measured no better."""
-        images = closeups(scene, found, 1, SIDE) if (scene := self.mapped_scene) else {}
-        return Keyframes({index: Frame.of(image) for index, image in images.items()})
+    def show(self, frame: int, box: Sequence[float] | None, mapped: bool) -> Keyframes:
+        """Return one frame, or the part around a box. A `mapped` one is of the scene whose frames the map names."""
+        scene = self.mapped_scene if mapped else self.scene
+        images = scene.shown(scene.read([frame], SIDE)) if scene else {}
+        return Keyframes({index: Frame.of(crop_around(image, box)) for index, image in images.items()})
 
-    def newest(self) -> Keyframes:
-        assert self.scene is not None
-        images = self.scene.shown(self.scene.read([len(self.scene) - 1], SIDE))
-        return Keyframes({index: Frame.of(image) for index, image in images.items()})
+    def is_corrected_to(self, name: str) -> bool:
+        """Return whether a correction mentions a name. A detector cannot know what the user has named."""
+        return any(canonical(name) in text.lower() for text in self._read_corrections().values())
 
     def _choose(self, scene: Scene, how: Selection) -> Keyframes:
         log.info("Reading %s", scene.name)
@@ -188,12 +197,6 @@ class OpenScene:
         elif how.poses:
             notes.append("The scene has no camera poses, so none were given. `reconstruct` can find them.")
         return Keyframes(frames, poses, tuple(filter(None, notes)))
-
-
-def _is_plain(name: str) -> bool:
-    """A detector that is asked for an "wooden chair" finds every chair, and one asked for a "seat" adds nothing."""
-    related = any(match(name, sought) >= Match.WIDER for sought in VOCABULARY)
-    return len(name.split()) <= 2 and name not in STRUCTURE and not related
 
 
 def _at_height(image: Image.Image, height: int | None) -> Image.Image:

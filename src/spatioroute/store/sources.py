@@ -2,13 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from spatioroute.live.snapshot import Snapshot
 from spatioroute.mapping import MapperConfig
+from spatioroute.mapping.checking import choose_map
 from spatioroute.mapping.detected import detected_map
 from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.mapping.reconstruction.cached import measurable
+from spatioroute.mapping.requested import Request
 from spatioroute.mapping.supplied import SuppliedMaps
 from spatioroute.models.roles import Models
 from spatioroute.scenes.cameras import Cameras
@@ -25,7 +28,7 @@ class Supplied:
     name: str
     scene: Scene | None
 
-    def map(self, wanted: set[str]) -> ObjectMap:
+    def map(self, request: Request) -> ObjectMap:
         return self.maps.of(self.name)
 
     def mapped_scene(self) -> Scene | None:
@@ -47,8 +50,10 @@ class Scanned:
     found: set[str]
     config: MapperConfig
 
-    def map(self, wanted: set[str]) -> ObjectMap:
-        return detected_map(self.mapped_scene(), self.models.detector, self.models.cache, wanted, self.config)
+    def map(self, request: Request) -> ObjectMap:
+        models = self.models
+        build = partial(detected_map, self.mapped_scene(), models.detector, models.cache, request, self.config)
+        return choose_map(build, request, models.matcher)
 
     def mapped_scene(self) -> Scene:
         return measurable(self.scene, self.models.cache)
@@ -66,8 +71,8 @@ class Tracked:
     tracker: "LiveTracker"
     snapshot: Snapshot  # The one that was opened, and then that of its last map, whose objects refer to its frames.
 
-    def map(self, wanted: set[str]) -> ObjectMap:
-        mapped, self.snapshot = self.tracker.map(self.snapshot, wanted)
+    def map(self, request: Request) -> ObjectMap:
+        mapped, self.snapshot = self.tracker.map(self.snapshot, request)
         return mapped
 
     def mapped_scene(self) -> Scene:

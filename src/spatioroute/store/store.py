@@ -85,7 +85,7 @@ class SceneStore:
         from spatioroute.live.tracker import LiveTracker  # Other scenes do not wait for SciPy to load.
 
         return self._trackers.get(scene) or self._trackers.setdefault(
-            scene, LiveTracker(scene, lambda: self._models.detector, self.mapper)
+            scene, LiveTracker(scene, lambda: self._models.detector, self.mapper, self._models.matcher)
         )
 
     def corrections(self, name: str, path: Path | None) -> Path | None:

@@ -62,10 +62,7 @@ MaybePose = Annotated[AnyPose | None, Field(description="Where the asker is, if 
 
 
 def records(object_map: ObjectMap, numbers: Iterable[int]) -> dict[str, Any]:
-    rows = [
-        {"label": object_map.labels[n], **object_map.objects[n].model_dump(mode="json"), "id": object_map.ids[n]}
-        for n in numbers
-    ]
+    rows = [{"label": object_map.labels[n], **object_map.to_record(n), "id": object_map.ids[n]} for n in numbers]
     return {"objects": rows}
 
 

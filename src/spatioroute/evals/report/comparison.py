@@ -19,7 +19,7 @@ from spatioroute.files import read_json
 from spatioroute.geometry import Floats
 from spatioroute.graph.policy import NAMES
 
-_CONDITIONS = ("model", "temperature", "seed", "objects", "corrections", "detector", "scenes")
+_CONDITIONS = ("model", "temperature", "seed", "objects", "corrections", "detector", "matcher", "scenes")
 
 
 @dataclass(frozen=True)

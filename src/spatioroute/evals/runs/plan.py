@@ -101,6 +101,7 @@ def models_of(agent: SpatialAgent, policies: Sequence[Policy]) -> list[dict[str,
             "reader": agent.models.chat("reader").describe() if policy.geometry and agent.parser is not parse else None,
             "embedder": helper("embedder") if policy.frames and policy.select == "prune" else None,
             "detector": helper("detector") if policy.geometry and not agent.rooms.supplied else None,
+            "matcher": agent.models.settings.name_of("matcher") if policy.geometry else None,
         }
         for policy in policies
     ]

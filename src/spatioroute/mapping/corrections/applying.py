@@ -14,7 +14,7 @@ from spatioroute.mapping.corrections.kinds import Add, Correction, Remove, Renam
 from spatioroute.mapping.corrections.text import format_line, numbered_lines, parse_line, require_within_limit
 from spatioroute.mapping.floor.plan import HEAD
 from spatioroute.mapping.names import Match, canonical
-from spatioroute.mapping.object_map import ObjectMap
+from spatioroute.mapping.object_map import ObjectMap, RoomName
 from spatioroute.mapping.objects import Object, numbered
 from spatioroute.mapping.supplied import METRES_IN
 
@@ -45,9 +45,7 @@ def correct_map(object_map: ObjectMap, text: str, source: str) -> ObjectMap:
             notes.append(f"{Path(source).name}, line {number}, {remark}")
     if len(notes) > _MAX_NOTES:
         notes[_MAX_NOTES:] = [f"{len(notes) - _MAX_NOTES:,} more of its lines were skipped or are in doubt."]
-    noted = object_map.with_objects(object_map.objects)
-    noted.notes = (*object_map.notes, *notes)
-    return noted
+    return object_map.with_notes(*notes)
 
 
 def choose_reading(object_map: ObjectMap, readings: Sequence[Correction]) -> Correction:
@@ -71,6 +69,11 @@ def pin_target(object_map: ObjectMap, correction: Correction, by_place: bool, ex
         by_place: Whether to name the object by its place, where that singles it out. Otherwise its id is used.
         expected: The `fingerprint` that the object must have, if any.
     """
+    if given := _find_room(object_map, correction):
+        return Rename(
+            Target("room" if len(object_map.storeys) < 2 else f"room on storey {given.storey + 1}", (given.x, given.y)),
+            given.name,
+        )
     if not isinstance(correction, Add):
         index = _find(object_map, correction.target)
         if expected and (index is None or fingerprint(object_map, index) != expected):
@@ -99,6 +102,8 @@ def _apply(object_map: ObjectMap, correction: Correction) -> tuple[ObjectMap, st
     objects = numbered(object_map.objects, object_map.retired)
     if isinstance(correction, Add):
         return _add(object_map, objects, correction), ""
+    if given := _find_room(object_map, correction):
+        return object_map.with_room_name(given), ""
     if (index := _find(object_map, correction.target)) is None:
         return object_map, _explain_skip(object_map, correction, correction.target)
     found = objects[index]
@@ -108,9 +113,28 @@ def _apply(object_map: ObjectMap, correction: Correction) -> tuple[ObjectMap, st
     if isinstance(correction, Remove):
         return object_map.with_objects(objects[:index] + objects[index + 1 :]), ""
     name = correction.name
-    changes = {"name": name, "id": None} if isinstance(correction, Rename) else {"nicknames": (*found.nicknames, name)}
-    objects[index] = found.model_copy(update=changes | {"confidence": 1.0})
+    if isinstance(correction, Rename):
+        objects[index] = found.model_copy(update={"name": name, "id": None, "other_names": (), "confidence": 1.0})
+    else:
+        objects[index] = found.model_copy(update={"nicknames": (*found.nicknames, name), "confidence": 1.0})
     return object_map.with_objects(numbered(objects, object_map.retired)), ""
+
+
+def _find_room(object_map: ObjectMap, correction: Correction) -> RoomName | None:
+    """Return the room's new name, if a correction renames a room: by its name, its id, or as "room" at a place."""
+    if not isinstance(correction, Rename) or _candidates(object_map, correction.target):
+        return None
+    target = correction.target
+    name, _, storey = re.sub(r"^the ", "", target.name.lower()).partition(" on storey ")
+    found = []
+    for number, own in enumerate(object_map.storey_maps):
+        if storey in ("", str(number + 1)) and (rooms := own.rooms.named(name)):
+            rooms = [room for room in rooms if not target.place or room == own.rooms.at(np.array(target.place))]
+            places = [target.place or own.rooms[room].centre for room in rooms]
+            found += [RoomName(correction.name, x, y, number) for x, y in places]
+    if len(found) > 1:
+        raise SpatioRouteError(f'{len(found)} rooms fit {target.name!r}. Give an id, or say "room at X, Y".')
+    return found[0] if found else None
 
 
 def _explain_skip(object_map: ObjectMap, correction: Correction, target: Target) -> str:

@@ -20,7 +20,7 @@ def boxed_plan(
     plan = FloorPlan.around(outlines.reshape(-1, 2) if len(names) else np.zeros((1, 2)))
     sides = np.linalg.norm(outlines[:, [1, 3]] - outlines[:, :1], axis=2)
     walls = [number for number, name in enumerate(names) if name == "wall"]
-    doors = [number for number, name in enumerate(names) if name in ("door", "doorframe") or "door" in kinds(name)]
+    doors = [number for number, name in enumerate(names) if is_doorway(name)]
     for number in (number for number, name in enumerate(names) if name == "floor"):
         plan.cells[_inside(plan, polygons[number]) if polygons[number] else plan.covered(outlines[number])] = Cell.FREE
     for number, (name, (foot, top)) in enumerate(zip(names, rises, strict=True)):
@@ -34,6 +34,10 @@ def boxed_plan(
         opening = _deepened(outlines[number], sides[number])
         plan.cells[plan.covered(opening, -plan.step) & (plan.cells == Cell.WALL)] = Cell.FREE
     return plan
+
+
+def is_doorway(name: str) -> bool:
+    return name in ("door", "doorframe") or "door" in kinds(name)
 
 
 def _inside(plan: FloorPlan, polygon: Sequence[tuple[float, float]]) -> Mask:

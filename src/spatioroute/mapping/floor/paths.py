@@ -20,7 +20,7 @@ def shortest_way(plan: FloorPlan, start: Floats, seat: Mask, gaps: Floats) -> Fl
     costs = np.where(open_floor, 1 + 3 * np.maximum(1 - clearance / _COMFORT, 0), np.inf)
     costs = np.where(seat & ~open_floor, _CLIMB, costs)
     source = int(np.ravel_multi_index(plan.index(start), costs.shape))
-    lengths, before = dijkstra(_graph(costs, plan.step), directed=False, indices=source, return_predecessors=True)
+    lengths, before = dijkstra(link_cells(costs, plan.step), directed=False, indices=source, return_predecessors=True)
     totals = np.where(open_floor.ravel(), lengths + _FAR_GOAL * gaps.ravel(), np.inf)
     if not np.isfinite(totals.min()):
         return None
@@ -31,8 +31,8 @@ def shortest_way(plan: FloorPlan, start: Floats, seat: Mask, gaps: Floats) -> Fl
     return _straightened(plan, np.vstack([start, points[1:]]), costs)
 
 
-def _graph(costs: Floats, step: float) -> sparse.csr_array:
-    """Each cell, joined to its eight neighbours."""
+def link_cells(costs: Floats, step: float) -> sparse.csr_array:
+    """Return the graph that joins each cell of finite cost to its eight neighbours."""
     numbers, flat, edges = np.arange(costs.size).reshape(costs.shape), costs.ravel(), []
     for first, second, length in (
         (numbers[:-1], numbers[1:], 1),

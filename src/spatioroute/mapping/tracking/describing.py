@@ -1,152 +1,123 @@
-"""Tracks as the map's objects: parts join their wholes, and each gets its box, its colour and its confidence."""
+"""Tracks as the map's objects, each with its names, its box, its colour and its confidence."""
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from PIL import Image
 
 from spatioroute.geometry import Floats
-from spatioroute.geometry.bounds import gaps, overlap, padded
 from spatioroute.geometry.boxes import Box, triple
 from spatioroute.geometry.fitting import FittedBox
-from spatioroute.mapping.names import PARTS, Match, match
+from spatioroute.mapping.names import NOT_OBJECTS, Match, match
 from spatioroute.mapping.objects import Object
-from spatioroute.mapping.priors import NEAR
+from spatioroute.mapping.tracking.naming import Naming, name_tracks
+from spatioroute.mapping.tracking.shapes import FOOT, Assembler, Shape
+from spatioroute.mapping.tracking.tops import find_facing, is_bare
 from spatioroute.mapping.tracking.tracker import Tracker
 from spatioroute.mapping.tracking.tracks import Track, complete_points
+from spatioroute.models.vision.matcher import Matcher
 
-# Support, and the chance that such an object is really there. benchmarks/maps.py checks it.
-_CALIBRATION = (0.2, 0.3, 0.45, 0.6, 0.9), (0.4, 0.55, 0.78, 0.9, 0.97)
 _FEW_VIEWS = 8  # With no more, one detection is all that an object may get.
-_FOOT = 0.2  # Metres. What ends this near the floor stands on it: its foot went with the floor's surface.
-_SMALL = 0.7  # Metres: the usual length under which a thing may well lie on or in another.
-_PART = 0.5  # Metres. A smaller pillow lies loose on its sofa.
 _BEST_FRAMES = 12
+_CHECKED_VIEWS = 2  # A third measured no better. A weak track gets one.
+_LOOK_AGAIN = 3  # In a live scene, a track is checked again when it has this many times the detections.
 _CUT = 0.02  # A box this near the picture's edge is cut by it.
 _THIN = 0.6  # Under this share of the usual depth of its kind, only an object's front was seen.
 
 
-@dataclass(frozen=True)
-class _Shape:
-    track: Track
-    points: Floats
-    box: FittedBox
-    label: int
+class Checker(NamedTuple):
+    matcher: Matcher
+    crop: Callable[[Sequence[tuple[int, Floats]]], list[Image.Image]]  # Gives the picture of each (row, box).
 
 
 class Describer:
-    def __init__(self, tracker: Tracker) -> None:
-        self.tracker, self.config = tracker, tracker.config
+    def __init__(self, tracker: Tracker, swept: bool = False) -> None:
+        self.tracker, self.config, self._swept = tracker, tracker.config, swept
         self._shapes: WeakKeyDictionary[Track, tuple[Floats, FittedBox]] = WeakKeyDictionary()  # Until a track changes.
+        self._bare: WeakKeyDictionary[Track, bool] = WeakKeyDictionary()
+        self._looks: dict[int, tuple[Floats, int]] = {}  # By serial, with the count of detections that it had then.
 
-    def objects(self) -> dict[int, Object]:
-        """By the serial of each one's track, strongest first."""
-        tracker, kept = self.tracker, list[_Shape]()
-        least = 1 if len(tracker.evidence.views) <= _FEW_VIEWS else self.config.min_views
-        tracks = [
-            t for t in tracker.tracks.values() if t.support >= self.config.accept_support and len(t.rows) >= least
-        ]
-        if (floor := tracker.evidence.floor) is not None:  # A glossy floor shows things upside down beneath it.
-            tracks = [track for track in tracks if track.box.high[2] > floor - _FOOT]
-        tracks.sort(key=lambda track: -track.strength)
-        for track, label in zip(tracks, self._labels(tracks), strict=True):
+    def objects(self, checker: Checker | None = None) -> dict[int, Object]:
+        """Return the objects by the serials of their tracks, strongest first."""
+        least = self.config.accept_confidence if checker else 0
+        return self._assemble([pair for pair in self.name_candidates(checker) if pair[1].confidence >= least])
+
+    def list_faint(self, checker: Checker) -> list[Object]:
+        """Return the likeliest of each name among the tracks that the check left too doubtful for the map."""
+        config, named = self.config, sorted(self.name_candidates(checker), key=lambda pair: pair[1].confidence)
+        best = {
+            own.name: (track, own)
+            for track, own in named
+            if config.faint_confidence <= own.confidence < config.accept_confidence
+        }
+        return [found for pair in best.values() for found in self._assemble([pair]).values()]
+
+    def _assemble(self, named: Sequence[tuple[Track, Naming]]) -> dict[int, Object]:
+        evidence, config, shapes = self.tracker.evidence, self.config, []
+        assembler = Assembler(config, evidence.ground, config.swept_strays if self._swept else config.strays)
+        for track, naming in named:
             if track not in self._shapes:
-                self._shapes[track] = (
-                    (points := complete_points(track, tracker.evidence)),
-                    FittedBox.around(points, snug=True),
-                )
-            points, box = self._shapes[track]
-            self._keep(_Shape(track, points, self._grounded(box, label), label), kept)
-        kept = [shape for shape in kept if not self._is_built_in(shape, kept)]
-        return {shape.track.serial: self._object(shape) for shape in self._squared(kept)}
+                self._shapes[track] = (points := complete_points(track, evidence)), assembler.fit(points)
+            shapes.append(Shape(track, naming, *self._shapes[track]))
+        return {shape.track.serial: self._describe(shape) for shape in assembler.assemble(shapes)}
 
-    def _squared(self, shapes: list[_Shape]) -> list[_Shape]:
-        """Return the shapes, turned to the room's main direction where their own points leave the yaw in doubt."""
-        lengths = defaultdict[float, float](float)
-        for own in shapes:
-            lengths[own.box.yaw] += own.box.sides[:2].max()
-        yaw = max(lengths, key=lengths.__getitem__, default=None)
-        boxes = [FittedBox.around(own.points, snug=True, usual_yaw=yaw) for own in shapes]
-        return [replace(own, box=self._grounded(box, own.label)) for own, box in zip(shapes, boxes, strict=True)]
+    def name_candidates(self, checker: Checker | None) -> list[tuple[Track, Naming]]:
+        """Return the tracks that may be objects, strongest first. The matcher can confirm weaker ones."""
+        tracker, config = self.tracker, self.config
+        support, views = (config.check_support, 2) if checker else (config.accept_support, config.min_views)
+        views = 1 if len(tracker.evidence.views) <= _FEW_VIEWS else views
+        tracks = [track for track in tracker.tracks.values() if track.support >= support and len(track.rows) >= views]
+        if (floor := tracker.evidence.floor) is not None:  # A glossy floor shows things upside down beneath it.
+            tracks = [track for track in tracks if track.box.high[2] > floor - FOOT]
+        if not (tracks := sorted(tracks, key=lambda track: -track.strength)):
+            return []
+        looks = self._look_at(tracks, checker) if checker else None
+        named = zip(tracks, name_tracks(tracks, tracker, looks, checker and checker.matcher), strict=True)
+        if len(tracker.names) == 1:  # The search was for one name, and anything else is not what was wanted.
+            return [(track, naming) for track, naming in named if naming.name == tracker.names[0]]
+        return [(track, naming) for track, naming in named if naming.name not in NOT_OBJECTS]
 
-    def _is_built_in(self, shape: _Shape, kept: list[_Shape]) -> bool:
-        """A cabinet's door or a sofa's back cushion, which may well be detected more surely than the whole."""
-        names = self.tracker.names
-        wholes = PARTS.get(names[shape.label], []) if shape.box.sides.max() > _PART else []
-        return any(
-            match(name, names[other.label]) >= Match.NARROWER
-            and other.box.holds(shape.track.points, 0.08).mean() > self.config.part_share
-            for name in wholes
-            for other in kept
-        )
-
-    def _grounded(self, box: FittedBox, label: int) -> FittedBox:
-        if (floor := self.tracker.evidence.ground) is None:
-            return box
-        rise = box.low[2] - floor
-        return box.down_to(floor) if rise < _FOOT or self.tracker.priors.reaches_floor(box.sides, rise)[label] else box
-
-    def _labels(self, tracks: list[Track]) -> list[int]:
-        """Each is named again by its neighbours: what looks like a toilet, by a stove, is a trash can."""
-        bounds, labels = np.reshape([track.box.bounds for track in tracks], (-1, 6)), []
-        near = (gaps(bounds, bounds) < NEAR) * np.minimum([track.support for track in tracks], 1)
-        np.fill_diagonal(near, 0)
-        for track, own in zip(tracks, near, strict=True):
-            around = np.zeros(len(track.name_scores))
-            np.maximum.at(around, [other.label for other in tracks], own)
-            fit = self.tracker.priors.neighbours @ around / max(around.sum(), 1) ** 0.5
-            labels.append(int((track.name_scores * np.exp(self.config.neighbour_prior * fit)).argmax()))
-        return labels
-
-    def _keep(self, shape: _Shape, kept: list[_Shape]) -> None:
-        """A chair's back is no second chair, and a refrigerator's door is no door. A cup on a table is still a cup."""
-        track, names = shape.track, self.tracker.names
-        near = overlap(padded(shape.box.bounds, 0.05), np.reshape([other.box.bounds for other in kept], (-1, 6))) > 0
-        for place in np.flatnonzero(near):
-            other = kept[place]
-            within, around = (
-                other.box.holds(track.points, 0.06).mean(),
-                shape.box.holds(other.track.points, 0.06).mean(),
+    def _look_at(self, tracks: Sequence[Track], checker: Checker) -> Floats:
+        """Return each track's look: the mean of the matcher's vectors for its best detections."""
+        boxes, looks = self.tracker.evidence.boxes, self._looks
+        stale = [own for own in tracks if len(own.rows) >= _LOOK_AGAIN * looks.get(own.serial, (None, 0))[1]]
+        claims = [own.claims[: _CHECKED_VIEWS if own.support >= self.config.accept_support else 1] for own in stale]
+        if stale:
+            vectors = checker.matcher.embed(
+                checker.crop([(row, boxes[row, slot]) for own in claims for row, slot in own])
             )
-            one = (
-                max(within, around) > self.config.part_share
-                or overlap(shape.box.bounds, other.box.bounds) > self.config.merge_iou
-            )
-            if one and match(names[shape.label], names[other.label]) >= Match.ALIKE:
-                if track.support > 0.4 * other.track.support:
-                    points = np.concatenate([other.points, shape.points])
-                    kept[place] = replace(
-                        other, points=points, box=self._grounded(FittedBox.around(points, snug=True), other.label)
-                    )
-                return
-            small = self.tracker.priors.usual(50)[shape.label, 0] < _SMALL
-            if (
-                within > self.config.part_share
-                and track.support < self.config.part_support_ratio * other.track.support
-                and not small
-            ):
-                return
-        kept.append(shape)
+            for track, own in zip(stale, np.split(vectors, np.cumsum([*map(len, claims)])[:-1]), strict=True):
+                looks[track.serial] = own.mean(axis=0), len(track.rows)
+        self._looks = {serial: own for serial, own in looks.items() if serial in self.tracker.tracks}
+        return np.array([looks[track.serial][0] for track in tracks])
 
-    def _object(self, shape: _Shape) -> Object:
-        track, evidence, priors = shape.track, self.tracker.evidence, self.tracker.priors
-        box, sides = shape.box, shape.box.sides
+    def _describe(self, shape: Shape) -> Object:
+        track, naming, evidence = shape.track, shape.naming, self.tracker.evidence
+        box, sides, best = shape.box, shape.box.sides, track.rows[:_BEST_FRAMES]
         centre, size = (box.low + box.high) / 2 @ box.axes, sides.copy()
         # What stands against a wall shows only its front. Its box goes as far back as a shallow one of its kind.
-        across, usual = int(sides[:2].argmin()), priors.usual(25)[shape.label, 1]
+        across, usual = int(sides[:2].argmin()), shape.priors.usual(25)[0, 1]
         if sides[across] < usual:
-            eyes = np.mean([evidence.views[row].pose[:3, 3] for row in track.rows[:_BEST_FRAMES]], axis=0)
+            eyes = np.mean([evidence.views[row].pose[:3, 3] for row in best], axis=0)
             back = box.axes[across] * np.sign((shape.points.mean(axis=0) - eyes) @ box.axes[across])
             centre, size[across] = centre + back * (usual - sides[across]) / 2, usual
         boxes = evidence.boxes[track.rows, track.slots]
         framed = ((boxes > _CUT) & (boxes < 1 - _CUT)).any(axis=0).all()
+        if track not in self._bare:
+            self._bare[track] = not self._swept and is_bare(box, evidence.views, best)
         return Object(
-            name=self.tracker.names[shape.label],
+            name=naming.name,
+            other_names=naming.others,
             box=Box(triple(centre, 3), triple(size, 2), round(float(np.degrees(box.yaw)))),
             seen_size=triple(sides, 2),
-            confidence=round(float(np.interp(track.support, *_CALIBRATION)), 2),
-            rgb=triple(evidence.views.color_of(track.probe, track.rows[:_BEST_FRAMES]), 0),
-            frames=tuple(evidence.views[row].number for row in track.rows[:_BEST_FRAMES]),
+            confidence=min(round(naming.confidence, 2), 0.99),
+            rgb=triple(evidence.views.color_of(track.probe, best), 0),
+            look=self._looks[track.serial][0].astype(np.float16).tobytes() if naming.checked else b"",
+            frames=tuple(evidence.views[row].number for row in best),
             partial=bool(not framed or sides[across] < _THIN * usual),
+            swept=self._swept,
+            bare=self._bare[track],
+            facing=find_facing(box, shape.points) if match("seat", naming.name) >= Match.NARROWER else None,
         )

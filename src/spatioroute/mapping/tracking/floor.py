@@ -1,4 +1,4 @@
-"""A floor plan from depth. A cell is free only if its floor was seen, or a view passed low over it."""
+"""A floor plan from depth. A cell is free only if its floor was seen, a view passed low over it, or the camera did."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,11 +19,14 @@ _WALL_LAYERS = 4  # for this many layers at least.
 _LEAST_READINGS = 2  # Fewer are a sensor's noise.
 _RANGE = 5.0  # Metres. Further readings are too rough for a plan.
 _LOWEST_CEILING, _CEILING_AREA = 2.0, 1.0  # Metres, and the square metres of it that must be seen.
+_STRIDE = 1.0  # Metres. Between views that are further apart, the way that was taken is not known.
+_BODY = 0.25  # Metres to either side of the camera.
 _ISLAND = 0.3  # Square metres. A smaller patch on its own was seen in a mirror, or through a window.
 _IN_WALLS = {"door", "window", "picture", "mirror", "whiteboard", "curtain", "clock", "shower", "radiator"}
 
 
-def scanned_plan(views: Views, floor: float | None, objects: Sequence[Object]) -> FloorPlan:
+def scanned_plan(views: Views, floor: float | None, objects: Sequence[Object], swept: bool) -> FloorPlan:
+    """Return the plan. `swept` says that depth comes from the pictures, and so puts false obstacles on bare floor."""
     clouds = [_cloud(views, row) for row in range(len(views))]
     points, colors = (np.concatenate(column) for column in zip(*clouds, strict=True))
     rows = np.repeat(np.arange(len(views)), [len(cloud) for cloud, _ in clouds])
@@ -56,6 +59,9 @@ def scanned_plan(views: Views, floor: float | None, objects: Sequence[Object]) -
         plan.cells[ndimage.binary_closing(free, np.ones((3, 3)))] = Cell.FREE
     plan.cells[ndimage.binary_closing(blocked, np.ones((2, 2))) | blocked] = Cell.OBSTACLE
     plan.cells[ndimage.binary_closing(tall & blocked & ~furniture, np.ones((3, 3)))] = Cell.WALL
+    if floor is not None:  # A camera is also held out over furniture, and a sensor's obstacles are real.
+        walked = _find_walked(views, plan) & ~furniture
+        plan.cells[walked & (plan.cells <= (Cell.OBSTACLE if swept else Cell.UNSEEN))] = Cell.FREE
     pieces = ndimage.label(plan.cells != Cell.UNSEEN, np.ones((3, 3)))[0]
     plan.cells[np.bincount(pieces.ravel())[pieces] * plan.step**2 < _ISLAND] = Cell.UNSEEN
 
@@ -91,6 +97,14 @@ def _looked_over(views: Views, plan: FloorPlan, height: float) -> Mask:
         near = np.flatnonzero(np.abs(points[:, :2] - views[row].pose[:2, 3]).max(axis=1) < _RANGE)
         passed[near] += views[row].sight(points[near]).vacated[0]
     return (passed >= _LEAST_READINGS).reshape(plan.cells.shape)
+
+
+def _find_walked(views: Views, plan: FloorPlan) -> Mask:
+    """Return the cells that whoever carried the camera passed over."""
+    places, passed = np.array([views[row].pose[:2, 3] for row in range(len(views))]), np.zeros(plan.cells.shape, bool)
+    steps = np.linalg.norm(np.diff(places, axis=0), axis=1) < _STRIDE
+    passed[plan.index(plan.line(places[:-1][steps], places[1:][steps]))] = True
+    return np.asarray(passed.any() & (ndimage.distance_transform_edt(~passed) * plan.step <= _BODY))
 
 
 def _without_specks(counts: Floats) -> Mask:

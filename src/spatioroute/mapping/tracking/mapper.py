@@ -5,27 +5,29 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 from cachetools import LRUCache
 from PIL import Image
 
+from spatioroute.geometry import Floats
+from spatioroute.mapping.closeups import crop_detection, turn_boxes
 from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.names import SOUGHT, canonical
 from spatioroute.mapping.objects import Object
+from spatioroute.mapping.sightings import DETECTED_SIDE
 from spatioroute.mapping.tracking.config import DEFAULT_CONFIG, MapperConfig
-from spatioroute.mapping.tracking.describing import Describer
+from spatioroute.mapping.tracking.describing import Checker, Describer
 from spatioroute.mapping.tracking.floor import scanned_plan
 from spatioroute.mapping.tracking.tracker import Tracker
 from spatioroute.mapping.tracking.tracks import Track
 from spatioroute.mapping.tracking.views import View, on_grid
 from spatioroute.models.vision.detector import Detections, Detector
+from spatioroute.models.vision.matcher import Matcher
 from spatioroute.progress import Progress
 from spatioroute.scenes.cameras import Cameras, quarter_turns
 from spatioroute.scenes.frames import Source, content_id
 from spatioroute.scenes.scene import Scene
 from spatioroute.threads import holding
 
-_SIDE = 1024  # Pixels. Detectors shrink a frame to less.
 _READ_TOGETHER = 16
 _FURTHER_KEPT = 16  # Searches for further names, which can go on where they left off.
 
@@ -38,10 +40,7 @@ class Keyframe:
 
     def detect(self, detector: Detector, names: Sequence[str]) -> Detections:
         found = detector.detect(self.content, self.picture, names)
-        boxes = found.boxes
-        for _ in range(quarter_turns(self.view.pose)):  # Back to the frame as it is stored.
-            boxes = np.stack([1 - boxes[:, 3], boxes[:, 0], 1 - boxes[:, 1], boxes[:, 2]], axis=1)
-        return replace(found, boxes=boxes)
+        return replace(found, boxes=turn_boxes(found.boxes, quarter_turns(self.view.pose)))  # As the frame is stored.
 
 
 Departure = Callable[[str | None, Sequence[Track]], None]  # Of the tracks of one search, before they are dropped.
@@ -50,11 +49,11 @@ Departure = Callable[[str | None, Sequence[Track]], None]  # Of the tracks of on
 class Mapper:
     """Each further name is looked for alone, so that the map does not depend on what was asked before."""
 
-    def __init__(self, detector: Detector, config: MapperConfig = DEFAULT_CONFIG) -> None:
-        self._detector, self.config = detector, config
+    def __init__(self, detector: Detector, config: MapperConfig = DEFAULT_CONFIG, swept: bool = False) -> None:
+        self._detector, self.config, self._swept = detector, config, swept
         self._names = SOUGHT if detector.labels is None else tuple(sorted(set(detector.labels.values())))
         self._keyframes: list[Keyframe] = []
-        self._usual = Describer(Tracker([canonical(name) for name in self._names], config))
+        self._usual = Describer(Tracker([canonical(name) for name in self._names], config), swept)
         self._further = LRUCache[str, Describer](_FURTHER_KEPT)
         self._lock = threading.Lock()
 
@@ -86,27 +85,38 @@ class Mapper:
                 self._keyframes.append(keyframe)
             progress.advance(len(read))
 
-    def objects(self, name: str | None = None) -> dict[int, Object]:
-        """By the serial of each one's track: those of the usual names, or of one further name."""
-        return self._catch_up(name).objects()
+    def objects(self, name: str | None = None, matcher: Matcher | None = None) -> dict[int, Object]:
+        """Return the objects of the usual names, or of one further name, by serial. A `matcher` checks them."""
+        return self._catch_up(name).objects(Checker(matcher, self._crop) if matcher else None)
 
-    def search_once(self, name: str | None) -> list[Object]:
-        """For a scene that does not change, whose questions come on many threads. A further search is not kept."""
+    def search_once(self, name: str | None, matcher: Matcher | None) -> tuple[list[Object], list[Object]]:
+        """Return the objects and the faint ones, of a scene that does not change. A further search is not kept."""
         with holding(self._lock):
-            found = list(self.objects(name).values())
+            found = list(self.objects(name, matcher).values())
+            faint = self._usual.list_faint(Checker(matcher, self._crop)) if matcher and not name else []
             self._further.clear()
-            return found
+            return found, faint
 
     def tracker_of(self, name: str | None = None) -> Tracker:
         return self._search(name).tracker
 
     def plan(self, objects: Sequence[Object]) -> FloorPlan:
         evidence = self._catch_up(None).tracker.evidence
-        return scanned_plan(evidence.views, evidence.floor, objects)
+        return scanned_plan(evidence.views, evidence.floor, objects, self._swept)
+
+    def _crop(self, detections: Sequence[tuple[int, Floats]]) -> list[Image.Image]:
+        """Return the upright picture of each (row, box). Each frame is read once, and in order."""
+        crops = {}
+        for row in sorted({row for row, _ in detections}):
+            picture, turns = self._keyframes[row].picture(), quarter_turns(self._keyframes[row].view.pose)
+            for index, (own, box) in enumerate(detections):
+                if own == row:
+                    crops[index] = crop_detection(picture, turn_boxes(box, -turns % 4))
+        return [crops[index] for index in range(len(detections))]
 
     def _search(self, name: str | None) -> Describer:
         if name and name not in self._further:
-            self._further[name] = Describer(Tracker([name], self.config))
+            self._further[name] = Describer(Tracker([name], self.config), self._swept)
         return self._further[name] if name else self._usual
 
     def _catch_up(self, name: str | None) -> Describer:
@@ -128,7 +138,7 @@ class Mapper:
 
 def _keyframes(scene: Scene, cameras: Cameras, indices: Sequence[int]) -> Iterator[tuple[Keyframe, Image.Image]]:
     """Those that have depth, each with its upright picture."""
-    for index, image in scene.read(indices, _SIDE).items():
+    for index, image in scene.read(indices, DETECTED_SIDE).items():
         if (depth := cameras.depth(index)) is not None and depth.any():
             depth = on_grid(depth, cameras.depth_intrinsics, cameras.color_intrinsics)
             view = View.of(index, cameras.poses[index].copy(), cameras.color_intrinsics, depth, image)
@@ -137,4 +147,4 @@ def _keyframes(scene: Scene, cameras: Cameras, indices: Sequence[int]) -> Iterat
 
 
 def _picture(frames: Source, index: int, angle: int) -> Image.Image:
-    return frames.read([index], _SIDE)[index].rotate(angle, expand=True)
+    return frames.read([index], DETECTED_SIDE)[index].rotate(angle, expand=True)

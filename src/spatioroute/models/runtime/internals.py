@@ -73,9 +73,11 @@ def _can_pack() -> bool:
         return False
 
 
-def speed_up(model: Any) -> None:
+def speed_up(model: Any, but: str | None = None) -> None:
+    """Swap in cheaper layers, everywhere but in one submodule."""
     pack = model.device.type == "cpu" and model.dtype == torch.bfloat16 and _can_pack()
-    for name in [name for name, _ in model.named_modules()]:  # By name, so each old weight is freed at once.
+    # The layers are taken by name, so that each old weight is freed at once.
+    for name in [name for name, _ in model.named_modules() if name.partition(".")[0] != but]:
         module = model.get_submodule(name)
         if pack and type(module) is nn.Linear:
             model.set_submodule(name, PackedLinear(module))

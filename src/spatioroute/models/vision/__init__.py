@@ -1,1 +1,1 @@
-"""The detector, the embedder and the depth model."""
+"""The detector, the matcher, the embedder and the depth model."""

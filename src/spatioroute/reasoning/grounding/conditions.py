@@ -9,11 +9,13 @@ import numpy as np
 from spatioroute.fitted import sigmoid
 from spatioroute.geometry import Floats
 from spatioroute.geometry.boxes import Boxes
-from spatioroute.mapping.names import ROOMS, canonical
+from spatioroute.mapping.names import canonical
+from spatioroute.mapping.supports import SLACK, score_on
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding import relations
 from spatioroute.reasoning.grounding.choices import is_choice, measure_gaps, score_choice
 from spatioroute.reasoning.grounding.colors import find_color, name_colors
+from spatioroute.reasoning.grounding.rooms import is_room, score_in_room, score_same_room
 from spatioroute.reasoning.grounding.scales import measure_scale, score_oblong
 from spatioroute.reasoning.grounding.selection import Selection
 from spatioroute.reasoning.grounding.viewpoint import angle_of
@@ -26,7 +28,13 @@ if TYPE_CHECKING:
 OBLONG_SHAPES = ("rectangular", "rectangle", "oval", "oblong")
 _EVEN_SHAPES = ("round", "square", "circular", "circle")
 _SURFACES = ("wall", "floor", "ceiling", "corner", "centre", "room")
-_ROOM_RADIUS = 2.0  # Metres from what marks a kind of room, within which a thing is in that room.
+_RELATIONS = {
+    "on": score_on,
+    "inside": relations.score_inside,
+    "holding": relations.score_holding,
+    "above": relations.score_above,
+    "under": relations.score_under,
+}
 _MOST_BETWEEN = 32  # Objects at each end of "between", since every pair is tried.
 _LIMIT_BLUR = 0.02  # Metres, for a limit that the question states.
 
@@ -43,13 +51,6 @@ def score_condition(grounder: "Grounder", condition: Call, things: Selection) ->
     if parts:
         return reduce(np.multiply if condition.op == "and" else np.maximum, parts)
     return np.atleast_2d(_SCORERS.get(condition.op, _score_relation)(grounder, condition, things))
-
-
-def score_room(grounder: "Grounder", kind: str, places: Floats) -> Floats:
-    """Return whether each of some (places, 2) lies among the things that mark a kind of room."""
-    if not (signs := [index for name in ROOMS.get(canonical(kind), ()) for index in grounder.map.named(name)]):
-        raise Unmeasurable("not_found", "unseen", name=kind)
-    return sigmoid((_ROOM_RADIUS - grounder.map.gaps(places, signs).min(axis=1)) / 0.4)
 
 
 def measure_seen_angles(grounder: "Grounder", anchors: Selection, things: Boxes, by_heading: bool) -> Floats:
@@ -84,6 +85,8 @@ def _score_relation(grounder: "Grounder", condition: Call, things: Selection) ->
     if op_of(node) == "me":
         return _score_to_viewer(grounder, op, things)
     surface = canonical(name_of(node)) or op_of(node)
+    if op == "inside" and surface != "room" and is_room(grounder.map, surface):
+        return score_in_room(grounder.map, name_of(node), things.boxes.centres[:, :2])
     if surface in _SURFACES and (op in ("on", "near", "inside") or (op, surface) == ("under", "ceiling")):
         # In "on the wall to my left", it is the thing that lies to the left.
         scores = _score_surface(grounder, surface, things, hanging=op != "near")
@@ -101,11 +104,11 @@ def _score_relation(grounder: "Grounder", condition: Call, things: Selection) ->
         first, second = (_score_surface(grounder, "wall", own, hanging=False) for own in (anchors, things))
         scores = scores * (1 - 0.6 * first[:, None] * (1 - second))
     else:
-        scores = getattr(relations, f"score_{op}")(anchors.boxes, things.boxes)
+        scores = _RELATIONS[op](anchors.boxes, things.boxes)
         if grounder.loose and op != "inside":  # Where nothing quite fits, the nearest thing is the likeliest.
             scores = np.maximum(scores, 0.2 * np.exp(-anchors.boxes.gaps(things.boxes) / 0.3))
         elif op == "above":  # What hangs over a stove is above it sooner than the pot that stands on it.
-            hanging = scores * (1 - relations.score_on(anchors.boxes, things.boxes))
+            hanging = scores * (1 - score_on(anchors.boxes, things.boxes))
             scores = np.maximum(hanging, scores * (1 - hanging.max(axis=1, keepdims=True, initial=0)))
     return _over_anchors(node, anchors, things, scores)
 
@@ -114,9 +117,7 @@ def _score_near(grounder: "Grounder", anchors: Selection, things: Selection) -> 
     config, gaps = grounder.config, anchors.boxes.gaps(things.boxes)
     if grounder.loose:
         return np.asarray(np.exp(-gaps / (config.near_blur * config.loose_near_blur)))
-    stacked = np.maximum(
-        relations.score_on(anchors.boxes, things.boxes), relations.score_on(things.boxes, anchors.boxes).T
-    )
+    stacked = np.maximum(score_on(anchors.boxes, things.boxes), score_on(things.boxes, anchors.boxes).T)
     stacked *= len(things.indices) > 1  # The mug on a table is near it, but is not "the thing next to the table".
     return np.asarray(sigmoid((config.near - gaps) / config.near_blur) * (1 - 0.9 * stacked))
 
@@ -130,7 +131,7 @@ def _score_to_viewer(grounder: "Grounder", op: str, things: Selection) -> Floats
     if op == "near":
         return sigmoid((grounder.config.near_asker - gaps) / 0.15)
     if op in ("holding", "under"):
-        return np.asarray(sigmoid((0.12 - gaps) / 0.05) * sigmoid((0.2 - rise) / relations.SLACK))
+        return np.asarray(sigmoid((0.12 - gaps) / 0.05) * sigmoid((0.2 - rise) / SLACK))
     if op == "above":
         return np.asarray(sigmoid((0.5 - gaps) / 0.12) * sigmoid((rise - 1.3) / 0.1))
     raise Unmeasurable("not_understood", "no_object")
@@ -143,7 +144,7 @@ def _score_surface(grounder: "Grounder", surface: str, things: Selection, hangin
     if surface == "room":
         return np.ones(len(boxes))
     if surface == "floor":
-        return sigmoid((0.2 - rise) / relations.SLACK / blur)
+        return sigmoid((0.2 - rise) / SLACK / blur)
     if surface == "ceiling":
         return sigmoid((rise - 1.9) / 0.1)
     if surface == "corner":
@@ -156,7 +157,7 @@ def _score_surface(grounder: "Grounder", surface: str, things: Selection, hangin
     if not hanging:
         return by_wall
     others = grounder.select_indices(grounder.map.things)
-    supported = (relations.score_on(others.boxes, boxes) * others.differ_from(things)).max(axis=0, initial=0)
+    supported = (score_on(others.boxes, boxes) * others.differ_from(things)).max(axis=0, initial=0)
     return np.asarray(by_wall * sigmoid((rise - 0.45) / 0.12) * (1 - 0.8 * supported))
 
 
@@ -258,8 +259,14 @@ def _score_shaped(grounder: "Grounder", condition: Call, things: Selection) -> F
     return 0.2 + 0.8 * (oblong if shape in OBLONG_SHAPES else 1 - oblong)
 
 
-def _refuse_description(grounder: "Grounder", condition: Call, things: Selection) -> Floats:
-    raise Unmeasurable("not_spatial", "unchecked", words=condition.texts[0])
+def _score_described(grounder: "Grounder", condition: Call, things: Selection) -> Floats:
+    """A look can tell which of several chairs is the most like "wooden chair", but not that it is wooden."""
+    start = f"{canonical(condition.texts[0])} "
+    others = (grounder.map.objects[index].other_names for index in things.indices)
+    fits = np.array([max((fit for name, fit in own if name.startswith(start)), default=0) for own in others])
+    if not (grounder.loose and fits.any()):
+        raise Unmeasurable("not_spatial", "unchecked", words=condition.texts[0])
+    return np.asarray(fits / fits.max())
 
 
 _SCORERS: dict[str, Callable[["Grounder", Call, Selection], Floats]] = {
@@ -274,9 +281,12 @@ _SCORERS: dict[str, Callable[["Grounder", Call, Selection], Floats]] = {
     "reachable": _score_reachable,
     "colored": _score_colored,
     "shaped": _score_shaped,
-    "described": _refuse_description,
-    "in_room": lambda grounder, condition, things: score_room(
-        grounder, condition.texts[0], things.boxes.centres[:, :2]
+    "described": _score_described,
+    "in_room": lambda grounder, condition, things: score_in_room(
+        grounder.map, condition.texts[0], things.boxes.centres[:, :2]
+    ),
+    "same_room": lambda grounder, condition, things: score_same_room(
+        grounder, condition.things[0], things.boxes.centres[:, :2]
     ),
     "several": lambda grounder, condition, things: np.ones(len(things.indices)),
 }

@@ -26,6 +26,7 @@ from spatioroute.reasoning.space import space_of
 _UNCHECKED = 0.2  # How well a set fits a map that cannot check what the set is said to be.
 _NEIGHBOURLY = 3  # How strongly a guess prefers the usual neighbours of a thing that the map lacks.
 _DOUBTFUL_ANCHORS, _MOST_ANCHORS = 16, 256
+_PRESUMED = 0.5  # The power of a name's fit that counts. Whoever says "the oven" tells us that there is one.
 _RIVAL = 0.6  # Another object fits too if it scores this share of the best one's score.
 
 
@@ -50,11 +51,15 @@ class Grounder:
         lenient: bool = False,
         loose: bool = False,
     ) -> None:
-        self.map, self.viewpoint, self.config, self.lenient, self.loose = object_map, viewpoint, config, lenient, loose
+        self.map: ObjectMap = object_map
+        self.viewpoint, self.config, self.lenient, self.loose = viewpoint, config, lenient, loose
         self.space, self.measure_length = space_of(object_map), partial(measure, self)
         self.probability = 1.0  # How well the worst of the query's descriptions fits the map.
+        self.presence = 1.0  # How likely the least certain of the things taken for granted is to be there, so named.
+        self.completeness = 1.0  # How likely it is that the map missed nothing that would change the answer.
         self.skipped: list[Call] = []  # The conditions that could not be checked.
         self.rivals: dict[Node, list[int]] = {}  # All that fit "the chair", where one was wanted and several do.
+        self._fits: dict[str, dict[int, float]] = {}  # For each name, how well it fits each object that it may mean.
         self._definite: dict[Node, Selection] = {}
 
     def doubt(self, probability: float) -> None:
@@ -98,7 +103,11 @@ class Grounder:
             self.doubt(float(self.viewpoint.mean(best)))
             if not things.indices:
                 raise Unmeasurable("not_found", "nothing_fits", thing=node)
-            self._definite[node] = things.with_scores((things.scores + 1e-4) * self.weigh_existence(things) ** 2)
+            chances = self.weigh_existence(things)
+            self._definite[node] = things.with_scores((things.scores + 1e-4) * chances**2)
+            column = int(self.viewpoint.mean(self._definite[node].scores).argmax())
+            fit = self._fits.get(name_of(node), {}).get(things.indices[column], 1)
+            self.presence = min(self.presence, float(chances[column] * fit**_PRESUMED))
         return self._definite[node]
 
     def select_anchors(self, node: Node, most: int = _MOST_ANCHORS) -> Selection:
@@ -155,19 +164,26 @@ class Grounder:
         if not name:
             return self.select_indices(self.map.things)
         levels = match_name(self.map, name)
-        best = levels.max(initial=0)
-        if best < Match.ALIKE:
+        best, fits = levels.max(initial=0), self.map.fits(name) * (levels > Match.NONE)
+        odds = np.array(self.config.loose_matches if self.loose else self.config.matches)[levels]
+        standing_in = levels >= (Match.ALIKE if widen or self.loose else max(min(best, Match.NARROWER), Match.ALIKE))
+        # The matcher has compared the name with what it checked, so those go by their fit and never stand in.
+        checked = np.array([bool(found.look) for found in self.map.objects]) & (levels < Match.NARROWER)
+        by_fit = (fits > 0) & (levels < Match.NARROWER)
+        if by_fit.any() or self.loose or not self.lenient:
+            standing_in &= (levels >= Match.NARROWER) if by_fit.any() else ~checked
+        if not len(indices := np.flatnonzero(standing_in | by_fit)):
             gone = self.map.history.gone if self.map.history else ()
             has_gone = any(found.id == name.lower() or canonical(found.name) == canonical(name) for found in gone)
             raise Unmeasurable("not_found", "gone" if has_gone else "unseen", name=name)
-        indices = np.flatnonzero(levels >= (Match.ALIKE if widen or self.loose else min(best, Match.NARROWER)))
-        if best < Match.NARROWER:
+        if best < Match.NARROWER and not by_fit.any():
             # Any chair may be "the office chair", but a count of office chairs needs a map that tells them apart.
             # And if a scan's desk was not found, none of its three tables can be taken for it.
             self.doubt(_UNCHECKED if counting else self.config.matches[best] / len(indices) ** self.map.scanned)
-        odds = np.array(self.config.loose_matches if self.loose else self.config.matches)[levels[indices]]
-        things = self.select_indices(indices.tolist())
-        return things if counting else things.with_scores(odds[None] / odds.max())
+        fits = fits**2 if best >= Match.NARROWER else fits  # A second name is seldom meant, beside a first.
+        scores = np.where(by_fit, fits, 1 if counting else odds)[indices]
+        self._fits[name] = dict(zip(indices.tolist(), np.where(by_fit, fits, 1)[indices], strict=True))
+        return self.select_indices(indices.tolist()).with_scores(scores[None] / (1 if counting else scores.max()))
 
     def _guess_missing(self, name: str, conditions: list[Call]) -> Selection:
         """Return what stands in for a thing that the map lacks: what it is said to be on, or its usual neighbours."""

@@ -1,27 +1,18 @@
 """How well boxes stand in a relation to others. Each function returns (anchors, things) scores from 0 to 1."""
 
 import numpy as np
-import shapely
 
 from spatioroute.fitted import sigmoid
 from spatioroute.geometry import Floats
 from spatioroute.geometry.boxes import Boxes
+from spatioroute.mapping.supports import SLACK, score_on, score_over
 from spatioroute.reasoning.samples import unit_vectors
-
-SLACK = 0.05  # Metres by which boxes are wrong.
-
-
-def score_on(anchors: Boxes, things: Boxes) -> Floats:
-    """A thing may lie well below its anchor's top, as a pillow does on a sofa, or a book on a shelf."""
-    foot, top = anchors.bottoms[:, None], anchors.tops[:, None]
-    raised = sigmoid((things.bottoms - foot - np.minimum(0.2, 0.5 * (top - foot)) + 0.02) / 0.04)
-    return np.asarray(_score_over(anchors, things) * raised * sigmoid((top + 0.18 - things.bottoms) / SLACK))
 
 
 def score_inside(anchors: Boxes, things: Boxes) -> Floats:
     within = sigmoid((anchors.tops[:, None] + 0.1 - things.tops) / SLACK)
     above_foot = sigmoid((things.bottoms - anchors.bottoms[:, None] + 0.15) / SLACK)
-    return np.asarray(np.maximum(_score_over(anchors, things) * within * above_foot, 0.6 * score_on(anchors, things)))
+    return np.asarray(np.maximum(score_over(anchors, things) * within * above_foot, 0.6 * score_on(anchors, things)))
 
 
 def score_holding(anchors: Boxes, things: Boxes) -> Floats:
@@ -38,7 +29,8 @@ def score_under(anchors: Boxes, things: Boxes) -> Floats:
     """It is below its anchor, or stands within the anchor's box, as a bin does under a desk."""
     lower = sigmoid((anchors.tops[:, None] - things.tops) / SLACK)
     grounded = sigmoid((anchors.bottoms[:, None] + 0.15 - things.bottoms) / SLACK)
-    return np.asarray(np.maximum(score_above(things, anchors).T, _score_over(anchors, things) * lower * grounded))
+    within = score_over(anchors, things) * lower * grounded * (1 - score_on(anchors, things))
+    return np.asarray(np.maximum(score_above(things, anchors).T, within))
 
 
 def score_between(first: Boxes, second: Boxes, things: Boxes) -> Floats:
@@ -72,9 +64,3 @@ def score_same_wall(anchors: Boxes, things: Boxes, walls: Boxes) -> Floats:
     )
     first, second = (own / (own.max(axis=0) + 0.02) for own in (first, second))
     return np.asarray((first[:, :, None] * second[:, None]).max(axis=0))
-
-
-def _score_over(anchors: Boxes, things: Boxes) -> Floats:
-    """Whether a thing's footprint lies within its anchor's."""
-    things = things.padded(0.01)
-    return sigmoid((anchors.padded(SLACK).shared_areas(things) / shapely.area(things.footprints) - 0.45) / 0.08)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding.grounder import Grounder
-from spatioroute.reasoning.measuring import bearings, history, labels, naming, truths, walking
+from spatioroute.reasoning.grounding.rooms import is_room
+from spatioroute.reasoning.measuring import bearings, history, labels, naming, rooms, truths, walking
 from spatioroute.reasoning.measuring.quantities import measure_quantity
-from spatioroute.reasoning.queries import Call, Node, call, type_of
+from spatioroute.reasoning.queries import Call, Node, call, name_of, type_of
 from spatioroute.reasoning.results import Result
 
 _ANSWERS: dict[str, Callable[[Grounder, Call], Result]] = {
@@ -20,6 +21,7 @@ _ANSWERS: dict[str, Callable[[Grounder, Call], Result]] = {
     "shape": labels.measure_shape,
     "bed_size": labels.measure_bed_size,
     "room_type": labels.measure_room_type,
+    "room_of": rooms.find_room_of,
     "route": walking.give_way,
     "obstacle": walking.find_obstacles,
     "last_seen": history.find_sighting,
@@ -32,6 +34,8 @@ def measure(grounder: Grounder, question: Node) -> Result:
     """Return the result of one statement of a query. A set of objects by itself asks where they are."""
     if not isinstance(question, Call) or type_of(question) == "objects":
         question = call("where", question)
+    if question.op in ("count", "exists") and is_room(grounder.map, name_of(question.args[0])):
+        return rooms.list_rooms(grounder, question)
     if question.op in _ANSWERS:
         return _ANSWERS[question.op](grounder, question)
     if question.type == "quantity":

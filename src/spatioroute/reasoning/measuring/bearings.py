@@ -6,13 +6,15 @@ from itertools import combinations
 import numpy as np
 
 from spatioroute.fitted import softmax
+from spatioroute.mapping.names import ROOMS
 from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding import relations
 from spatioroute.reasoning.grounding.conditions import measure_seen_angles
 from spatioroute.reasoning.grounding.grounder import Grounder
+from spatioroute.reasoning.grounding.rooms import has_several_rooms, is_room
 from spatioroute.reasoning.grounding.viewpoint import angle_of
-from spatioroute.reasoning.queries import Call, Node, call, op_of
+from spatioroute.reasoning.queries import Call, Node, call, name_of, op_of
 from spatioroute.reasoning.results import Bearing, Landmark, Location, Position, Result
 from spatioroute.reasoning.samples import angles_of, wrap
 
@@ -76,16 +78,25 @@ def measure_where(grounder: Grounder, question: Call) -> Result:
         return _find_position(grounder, question)
     if grounder.viewpoint.oriented:
         bearing = measure_direction(grounder, question)
-        return replace(bearing, landmark=find_landmark(object_map, bearing.objects[0]))
+        return replace(bearing, landmark=_add_room(object_map, bearing.objects[0], node))
     things = grounder.pick(node)
     odds = grounder.viewpoint.mean(things.scores)
     columns = [column for column in np.argsort(-odds, kind="stable")[:3] if odds[column] > odds.max() / 3]
-    found = [(column, own) for column in columns if (own := find_landmark(object_map, things.indices[column]))]
+    found = [(column, own) for column in columns if (own := _add_room(object_map, things.indices[column], node))]
     if not found or found[0][0] != columns[0]:
         raise Unmeasurable("no_position", "no_landmark")
     agreement = sum(float(odds[column]) for column, own in found if own.index == found[0][1].index)
     objects, landmarks = tuple(things.indices[column] for column, _ in found), tuple(own for _, own in found)
     return Location(question=question, objects=objects, landmarks=landmarks, agreement=agreement, settled=True)
+
+
+def _add_room(object_map: ObjectMap, index: int, node: Node) -> Landmark | None:
+    """Return an object's landmark, with its room where there are several and that one has a name."""
+    if (landmark := find_landmark(object_map, index)) and has_several_rooms(object_map):
+        room = object_map.rooms.of_objects[index]
+        name = object_map.rooms[room].name if room >= 0 and not is_room(object_map, name_of(node)) else "room"
+        return replace(landmark, room="" if name.split()[-1] == "room" and name not in ROOMS else name)
+    return landmark
 
 
 def find_landmark(object_map: ObjectMap, index: int) -> Landmark | None:
@@ -100,13 +111,14 @@ def find_landmark(object_map: ObjectMap, index: int) -> Landmark | None:
     ]
     if not others:
         return None
+    if (
+        isinstance(support := object_map.support_of(index), int)
+        and object_map.names[support] != object_map.names[index]
+    ):
+        return Landmark(support, "on", 0)
     anchors, thing = object_map.boxes[others], object_map.boxes[[index]]
     gaps = anchors.gaps(thing)[:, 0]
-    for relation, score in (
-        ("on", relations.score_on),
-        ("under", relations.score_under),
-        ("above", relations.score_above),
-    ):
+    for relation, score in (("under", relations.score_under), ("above", relations.score_above)):
         fits = score(anchors, thing)[:, 0] * (sides[others] > sides[index] / 2) / (1 + gaps)
         if fits.max() > 0.5:
             return Landmark(others[int(fits.argmax())], relation, float(gaps[fits.argmax()]))  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from spatioroute.mapping.names import canonical
 from spatioroute.mapping.priors import Priors
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding.grounder import Grounder
-from spatioroute.reasoning.measuring.floor import measure_ceiling, require_floor
+from spatioroute.reasoning.measuring.rooms import measure_ceiling, require_floor
 from spatioroute.reasoning.queries import Call, Node, name_of, op_of
 from spatioroute.reasoning.results import Fit
 

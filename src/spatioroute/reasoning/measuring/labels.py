@@ -9,8 +9,10 @@ from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding import colors
 from spatioroute.reasoning.grounding.conditions import OBLONG_SHAPES
 from spatioroute.reasoning.grounding.grounder import Grounder
+from spatioroute.reasoning.grounding.rooms import score_same_room
 from spatioroute.reasoning.grounding.scales import score_oblong
 from spatioroute.reasoning.measuring.quantities import measure_quantity, require_whole
+from spatioroute.reasoning.measuring.rooms import pick_room
 from spatioroute.reasoning.queries import Call, call
 from spatioroute.reasoning.results import Label, Quantity
 from spatioroute.reasoning.samples import COUNT
@@ -73,6 +75,10 @@ def measure_bed_size(grounder: Grounder, question: Call) -> Label:
 
 
 def measure_room_type(grounder: Grounder, question: Call) -> Label:
+    if grounder.map.room_names and not _list_offered(question):
+        index, agreement = pick_room(grounder, call("room"))
+        if (name := grounder.map.rooms[index].name) in {given.name for given in grounder.map.room_names}:
+            return Label(question=question, word=name, agreement=agreement)
     words = [word for word in _list_offered(question) if canonical(word) in ROOMS] or list(ROOMS)
     columns = [list(ROOMS).index(canonical(word)) for word in words]
     return _vote(grounder, question, words, score_room_types(grounder)[:, columns], ())
@@ -85,7 +91,11 @@ def score_room_types(grounder: Grounder) -> Floats:
     scores[:, -1] = 0.35  # It is none of the kinds that are known.
     for column, signs in enumerate(ROOMS.values()):
         for indices in filter(None, map(object_map.named, signs)):
-            scores[:, column] += (
-                np.exp(-viewpoint.measure_gaps(object_map.boxes[indices]).min(axis=1) / 1.5) if placed else 0.4
-            )
+            if placed:  # What stands in the next room tells nothing of this one, however near it is.
+                shared = score_same_room(grounder, call("me"), object_map.centres[indices, :2])
+                scores[:, column] += (np.exp(-viewpoint.measure_gaps(object_map.boxes[indices]) / 1.5) * shared).max(
+                    axis=1
+                )
+            else:
+                scores[:, column] += 0.4
     return softmax(6 * scores)[:, :-1]

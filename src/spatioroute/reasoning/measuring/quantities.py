@@ -6,12 +6,19 @@ import numpy as np
 
 from spatioroute.fitted import sigmoid
 from spatioroute.geometry import Floats
-from spatioroute.mapping.names import ROOMS, canonical
+from spatioroute.mapping.names import canonical
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding.choices import measure_gaps
 from spatioroute.reasoning.grounding.grounder import Grounder
+from spatioroute.reasoning.grounding.rooms import is_room
 from spatioroute.reasoning.grounding.scales import measure_scale
-from spatioroute.reasoning.measuring.floor import measure_ceiling, measure_room
+from spatioroute.reasoning.measuring.misses import (
+    estimate_missed,
+    is_seldom_missed,
+    require_evidence_of_none,
+    weigh_absence,
+)
+from spatioroute.reasoning.measuring.rooms import measure_ceiling, measure_room
 from spatioroute.reasoning.measuring.walking import plan_route
 from spatioroute.reasoning.queries import METRES_IN, Call, Node, call, conditions_of, name_of, op_of, walk
 from spatioroute.reasoning.results import Dimension, Quantity
@@ -23,6 +30,7 @@ _SAME_SIZE = 0.15  # The share within which two objects of one name are the same
 _SCAN_ROUNDING = 0.05  # Metres to which a side from a scan is rounded.
 _MOST_UNSURE = 60  # Objects whose being counted is weighed one by one. The rest are taken as they most likely are.
 _SETTLED_COUNT = 0.55
+_UNLIKELY = 0.12  # A count's range leaves out this much probability at each end.
 
 
 def measure_quantity(grounder: Grounder, node: Node) -> Quantity:
@@ -106,6 +114,8 @@ def _calculate(grounder: Grounder, question: Call) -> Quantity:
 
 def _count(grounder: Grounder, question: Call) -> Quantity:
     (node,), viewpoint, config = question.args, grounder.viewpoint, grounder.config
+    if (absence := weigh_absence(grounder, node)) is not None:
+        return replace(_constant(question, 0, "count"), agreement=absence)
     things = grounder.select(node, counting=True)
     counted = things.scores * grounder.weigh_existence(things)
     if viewpoint.used and any(condition.op == "bearing" for condition in conditions_of(node)):
@@ -122,7 +132,14 @@ def _count(grounder: Grounder, question: Call) -> Quantity:
     number = int(viewpoint.mean(by_number).argmax())
     likeliest = np.argsort(-viewpoint.mean(counted * by_number[:, number, None]), kind="stable")[:number]
     objects, agreement = sorted(things.indices[column] for column in likeliest), viewpoint.mean(by_number)[number]
-    glimpsed = 2 * sum(grounder.map.objects[index].partial for index in objects) > number  # More may be hidden.
+    likely = viewpoint.mean(by_number)
+    if grounder.map.sought:
+        missed = estimate_missed(grounder.map, name_of(node) or "thing", number)
+        grounder.completeness, likely = min(grounder.completeness, missed[0]), np.convolve(likely, missed)
+        if not number:
+            require_evidence_of_none(grounder, node, float(viewpoint.mean(counted).max(initial=0)))
+    fewest, most = np.searchsorted(likely.cumsum(), [_UNLIKELY, 1 - _UNLIKELY]).tolist()
+    often_missed = grounder.map.sought and not is_seldom_missed(grounder.map, name_of(node))
     return Quantity(
         question=question,
         value=number,
@@ -131,7 +148,8 @@ def _count(grounder: Grounder, question: Call) -> Quantity:
         agreement=float(agreement),
         support=by_number[:, number],
         objects=tuple(objects),
-        settled=bool(grounder.map.scanned and viewpoint.used is None and agreement > _SETTLED_COUNT and not glimpsed),
+        bounds=(min(fewest, number), None if often_missed else max(most, number)),
+        settled=bool(grounder.map.scanned and viewpoint.used is None and agreement > _SETTLED_COUNT),
     )
 
 
@@ -168,10 +186,8 @@ def _measure_size(grounder: Grounder, question: Call) -> Quantity:
     name = canonical(name_of(node))
     if (name == "ceiling" and scale in ("height", "elevation")) or (op_of(node) == "room" and scale == "height"):
         return _constant(question, measure_ceiling(grounder.map), "length")
-    if op_of(node) == "room" or name in ("floor", "room"):
-        return measure_room(grounder.map, question)
-    if name in ROOMS:
-        raise Unmeasurable("not_understood", "no_rooms")
+    if op_of(node) == "room" or name == "floor" or is_room(grounder.map, name):
+        return measure_room(grounder, question)
     picked = grounder.pick_each(node)
     indices, columns = np.unique(picked, return_inverse=True)
     values = measure_scale(grounder.map, indices.tolist(), scale)

@@ -13,15 +13,22 @@ from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding.choices import CHOICES
 from spatioroute.reasoning.grounding.grounder import Grounder
 from spatioroute.reasoning.grounding.names import match_name
+from spatioroute.reasoning.grounding.rooms import is_room, score_in_room
 from spatioroute.reasoning.grounding.selection import Selection
 from spatioroute.reasoning.measuring.fitting import measure_fit
 from spatioroute.reasoning.measuring.history import find_changes
 from spatioroute.reasoning.measuring.labels import score_room_types
+from spatioroute.reasoning.measuring.misses import (
+    estimate_missed,
+    require_evidence_of_none,
+    weigh_absence,
+)
 from spatioroute.reasoning.measuring.quantities import UNSEEN_FACTOR, measure_quantity, require_whole
 from spatioroute.reasoning.measuring.walking import find_obstacles, score_stride
 from spatioroute.reasoning.queries import METRES_IN, Call, call, conditions_of, name_of, op_of, walk
 from spatioroute.reasoning.results import Quantity, Result, Truth
 
+_THERE = 0.3  # The share of the things that were missed which would lie in the place that is asked about.
 _EQUAL = 0.05  # The share within which two lengths are the same.
 _EQUAL_STATED = 0.1  # Metres. A length is never farther than this from a number that it is said to equal.
 _TOWARD_VIEWER = {"near": "near", "on": "holding", "inside": "holding", "under": "above", "opposite": "opposite"}
@@ -33,6 +40,8 @@ def measure_truth(grounder: Grounder, question: Call) -> Truth:
         return _combine(grounder, question)
     if op == "fits":
         return measure_fit(grounder, question)
+    if op == "exists" and (absence := weigh_absence(grounder, question.args[0])) is not None:
+        return Truth(question=question, holds=False, agreement=absence)
     if (
         op == "exists"
         and grounder.lenient
@@ -108,7 +117,8 @@ def _check(grounder: Grounder, question: Call) -> Truth:
         grounder.pick(node)  # This notes whether several fit.
     else:
         things = grounder.select(node, counting=True)
-        things = things.with_scores(things.scores * grounder.weigh_existence(things))
+        chances = grounder.weigh_existence(things)
+        things = things.with_scores(things.scores * chances)
     if not things.indices:
         raise Unmeasurable("not_found", "nothing_fits", thing=node)
     # "Is the sofa the nearest?" compares the only sofa with everything else, and one chair with the other chairs.
@@ -124,14 +134,26 @@ def _check(grounder: Grounder, question: Call) -> Truth:
     else:
         telling = things.scores * meets
     scores = 1 - telling.max(axis=1) if question.op == "all" else telling.max(axis=1)
+    if question.op == "exists":
+        scores = _score_any(telling / np.maximum(chances, 1e-9), chances)
     column = int(viewpoint.mean(telling + 1e-3 * things.scores).argmax())
     truth = _decide(grounder, question, scores, (things.indices[column],))
     if question.op == "all" and truth.holds:
         return replace(truth, objects=tuple(np.compress(viewpoint.mean(things.scores) > 0.5, things.indices).tolist()))
     if question.op == "exists" and not truth.holds:
+        if grounder.map.sought and (name := name_of(node)):
+            grounder.completeness = float(estimate_missed(grounder.map, name, len(things.indices) - 1)[0] ** _THERE)
+        require_evidence_of_none(grounder, node, float(viewpoint.mean(telling).max()))
         return replace(truth, objects=())
     pose = viewpoint.find_pose(truth.support)
     return replace(truth, walled=bool(pose and grounder.map.walled_off(np.array([pose[:2]]), truth.objects).any()))
+
+
+def _score_any(scores: Floats, chances: Floats) -> Floats:
+    """Return each sample's expected best score among (samples, things), where each thing is there with its chance."""
+    order = np.argsort(-scores, axis=1, kind="stable")
+    none_better = np.cumprod(np.column_stack([np.ones(len(scores)), 1 - chances[order[:, :-1]]]), axis=1)
+    return np.asarray((np.take_along_axis(scores, order, axis=1) * chances[order] * none_better).sum(axis=1))
 
 
 def _check_viewer(grounder: Grounder, question: Call) -> Truth:
@@ -144,9 +166,12 @@ def _check_viewer(grounder: Grounder, question: Call) -> Truth:
     if condition.op in ("not", "and", "or"):
         return _combine(grounder, call(condition.op, *(call("is", call("me"), own) for own in condition.conditions)))
     if condition.op == "in_room":
-        kind, votes = canonical(condition.texts[0]), score_room_types(grounder)
-        if kind not in ROOMS:
+        kind, rooms = canonical(condition.texts[0]), grounder.map.rooms
+        if not is_room(grounder.map, kind):
             raise Unmeasurable("not_spatial", "unchecked", words=kind)
+        if kind not in ROOMS or (len(rooms) > 1 and rooms.named(kind)):
+            return _decide(grounder, question, score_in_room(grounder.map, kind, viewpoint.poses.positions), ())
+        votes = score_room_types(grounder)
         grounder.doubt(float(viewpoint.mean(votes.sum(axis=1))))  # Nothing may show what kind of room it is.
         return _decide(grounder, question, votes[:, list(ROOMS).index(kind)], ())
     if condition.op == "within":
@@ -155,6 +180,8 @@ def _check_viewer(grounder: Grounder, question: Call) -> Truth:
         )
     if condition.op == "far":  # One is far from the chairs only if one is far from all of them.
         return _check(grounder, call("all", condition.things[0], call("far", call("me"))))
+    if condition.op == "same_room":
+        return _check(grounder, call("is", condition.things[0], call("same_room", call("me"))))
     places = any(op_of(node) in ("corner", "centre") for node in condition.things)
     if condition.op in _TOWARD_VIEWER and not places:
         return _check(grounder, call("is", condition.things[0], call(_TOWARD_VIEWER[condition.op], call("me"))))

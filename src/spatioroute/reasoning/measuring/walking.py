@@ -1,5 +1,6 @@
 """Walking across the room: routes, and what is in the way. Floor that was not seen is never called clear."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -8,14 +9,16 @@ import numpy as np
 from spatioroute.fitted import sigmoid
 from spatioroute.geometry import Floats
 from spatioroute.geometry.poses import Pose
-from spatioroute.mapping.floor.plan import BOXED_HEAD, HEAD, Cell, FloorPlan
+from spatioroute.mapping.floor.plan import BOXED_HEAD, HEAD, Cell, FloorPlan, Mask
+from spatioroute.mapping.names import Match, match
 from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding.grounder import Grounder
+from spatioroute.reasoning.grounding.rooms import is_room
 from spatioroute.reasoning.grounding.viewpoint import angle_of
-from spatioroute.reasoning.measuring.bearings import measure_direction, measure_offset
-from spatioroute.reasoning.measuring.floor import require_floor
-from spatioroute.reasoning.queries import Call, Node, call, op_of
+from spatioroute.reasoning.measuring.bearings import measure_direction
+from spatioroute.reasoning.measuring.rooms import pick_room, require_floor
+from spatioroute.reasoning.queries import Call, Node, call, name_of, op_of
 from spatioroute.reasoning.results import Bearing, Leg, Obstacles, Route
 from spatioroute.reasoning.samples import angles_of, unit_vectors, wrap
 
@@ -43,41 +46,69 @@ def plan_route(grounder: Grounder, question: Call) -> Route:
     from spatioroute.mapping.floor.paths import shortest_way  # Other questions do not wait for SciPy to load.
 
     object_map, plan, (origin, node) = grounder.map, require_floor(grounder.map), question.args
-    goal, pose, agreement = _find_ends(grounder, origin, node)
+    is_whole_room = is_room(object_map, name_of(node)) and object_map.rooms.named(name_of(node))
+    room = pick_room(grounder, node)[0] if is_whole_room else None
+    goals = [grounder.pick_likeliest(node)] if room is None else []
+    pose, agreement = _find_start(grounder, origin)
     start, places = np.array(pose[:2]), plan.centres.reshape(-1, 2)
     if plan.at(start) in (Cell.WALL, Cell.UNSEEN):  # Whoever stands at a door is placed in it.
         free = places[plan.cells.ravel() == Cell.FREE]
         nearest = free[np.linalg.norm(free - start, axis=1).argmin()]
         start = nearest if np.linalg.norm(nearest - start) < _OWN_SPACE else start
-    gaps = object_map.gaps(places, [goal])[:, 0]
-    near = np.flatnonzero(gaps < _ARRIVED)
-    reachable = near[object_map.walled_off(places[near], [goal])[:, 0] == 0]
-    to_goal = np.full(len(places), np.inf)
-    to_goal[reachable] = gaps[reachable]
-    seat = np.linalg.norm(plan.centres - start, axis=2) < _OWN_SPACE
-    for index in _find_seats(object_map, start):
-        seat |= plan.covered(object_map.objects[index].outline, _OWN_SPACE)
-    seat &= plan.cells != Cell.WALL
-    if (corners := shortest_way(plan, start, seat, to_goal.reshape(seat.shape))) is None:
+    if room is None:
+        target, to_goal = object_map.centres[goals[0], :2], _measure_to_object(object_map, goals[0])
+    else:  # Just inside will do, so a step toward its middle is worth no more than it costs.
+        target, inside = np.array(object_map.rooms[room].centre), object_map.rooms.cells == room
+        to_goal = np.where(inside, np.linalg.norm(plan.centres - target, axis=2) / 2, np.inf)
+    ways = (shortest_way(plan, start, seat, to_goal) for seat in _list_ways_off(grounder, start))
+    if (corners := next((way for way in ways if way is not None), None)) is None:
         raise Unmeasurable("not_found", "no_way", thing=node)
     heading = pose[2] if op_of(origin) == "me" and grounder.viewpoint.oriented else None
     return Route(
         question=question,
         corners=tuple((round(x, 2), round(y, 2)) for x, y in corners.tolist()),
-        legs=tuple(_list_legs(object_map, corners, heading, goal)),
+        legs=tuple(_list_legs(object_map, corners, heading, goals)),
         metres=float(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum()),
-        heading=round(measure_offset(object_map, goal, (corners[-1, 0], corners[-1, 1], 0))[1]),
-        objects=(goal,),
+        heading=round(float(angles_of(target - corners[-1]))),
+        objects=tuple(goals),
         agreement=agreement,
         settled=agreement > _SETTLED,
     )
+
+
+def _measure_to_object(object_map: ObjectMap, goal: int) -> Floats:
+    """Return each cell's gap to an object, or infinity where it is too far or through a wall."""
+    places = object_map.plan.centres.reshape(-1, 2)
+    gaps, to_goal = object_map.gaps(places, [goal])[:, 0], np.full(len(places), np.inf)
+    near = np.flatnonzero(gaps < _ARRIVED)
+    reachable = near[object_map.walled_off(places[near], [goal])[:, 0] == 0]
+    to_goal[reachable] = gaps[reachable]
+    return to_goal.reshape(object_map.plan.cells.shape)
+
+
+def _list_ways_off(grounder: Grounder, start: Floats) -> Iterator[Mask]:
+    """Yield the cells that may be crossed to leave a start: by a seat's open side, and failing that by any side."""
+    object_map, plan = grounder.map, grounder.map.plan
+    seats, cells = _find_seats(object_map, start), np.linalg.norm(plan.centres - start, axis=2) < _OWN_SPACE
+    for index in seats:
+        cells |= plan.covered(object_map.objects[index].outline, _OWN_SPACE)
+    cells &= plan.cells != Cell.WALL
+    for index in (own for own in seats if match("seat", object_map.names[own]) >= Match.NARROWER):
+        if (facing := object_map.objects[index].facing) is None:
+            angles, odds = grounder.space.find_fronts(
+                object_map.boxes[[index]], [object_map.names[index]], grounder.config
+            )
+            facing = float(angles[0, odds[0].argmax()])
+        ahead, aside = ((plan.centres - start) @ unit_vectors(facing + turn) for turn in (0, 90))
+        yield cells & (ahead > -plan.step) & (np.abs(aside) < ahead + 2 * plan.step)
+    yield cells
 
 
 def find_obstacles(grounder: Grounder, question: Call) -> Obstacles:
     """Return what a straight walk meets, to a goal or in a direction."""
     object_map, plan, viewpoint = grounder.map, require_floor(grounder.map), grounder.viewpoint
     if question.things:
-        goal, pose, agreement = _find_ends(grounder, call("me"), question.things[0])
+        goal, (pose, agreement) = grounder.pick_likeliest(question.things[0]), _find_start(grounder, call("me"))
         goals, end = [goal], object_map.boxes[[goal]].nearest_points(np.array([pose[:2]]))[0, 0]
     else:
         viewpoint.require_heading()
@@ -142,23 +173,19 @@ def _list_at_body_height(object_map: ObjectMap) -> list[int]:
     return [index for index in object_map.things if reaches[index]]
 
 
-def _find_ends(grounder: Grounder, origin: Node, goal: Node) -> tuple[int, Pose, float]:
-    """Return the goal, the start, and the share of the samples that start there."""
-    viewpoint, index = grounder.viewpoint, grounder.pick_likeliest(goal)
+def _find_start(grounder: Grounder, origin: Node) -> tuple[Pose, float]:
+    """Return the start, and the share of the samples that start there."""
+    viewpoint = grounder.viewpoint
     if op_of(origin) != "me":
         x, y, _ = grounder.map.centres[grounder.pick_likeliest(origin)].tolist()
-        return index, (x, y, 0.0), float(viewpoint.mean(grounder.pick(origin).scores).max())
+        return (x, y, 0.0), float(viewpoint.mean(grounder.pick(origin).scores).max())
     pose = viewpoint.poses.find_likeliest(viewpoint.weights)[0]
-    return (
-        index,
-        pose,
-        float(viewpoint.mean((np.linalg.norm(viewpoint.poses.positions - pose[:2], axis=1) < 1.2) * 1.0)),
-    )
+    return pose, float(viewpoint.mean((np.linalg.norm(viewpoint.poses.positions - pose[:2], axis=1) < 1.2) * 1.0))
 
 
-def _list_legs(object_map: ObjectMap, corners: Floats, heading: float | None, goal: int) -> list[Leg]:
+def _list_legs(object_map: ObjectMap, corners: Floats, heading: float | None, goals: list[int]) -> list[Leg]:
     at_start = object_map.gaps(corners[:1], range(len(object_map.objects)))[0] < _LANDMARK
-    legs, used = [], [goal, *np.flatnonzero(at_start).tolist()]
+    legs, used = [], [*goals, *np.flatnonzero(at_start).tolist()]
     for start, end in pairwise(corners):
         if (metres := float(np.linalg.norm(end - start))) < _SHORTEST_LEG:
             continue

@@ -1,6 +1,6 @@
 """Scores where an asker may stand, from the clues in a situation's words. training/placing.py fits the model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -40,9 +40,16 @@ class Clue:
     odds: Floats | None = None  # For each of the map's objects, how well it fits what else is said of the thing.
 
 
-def sample_poses(object_map: ObjectMap, clues: Sequence[Clue], context: Floats) -> Poses:
-    """Return poses in proportion to their probability. `context` is what the whole situation implies."""
+def sample_poses(
+    object_map: ObjectMap, clues: Sequence[Clue], context: Floats, within: Callable[[Floats], Floats] | None = None
+) -> Poses:
+    """Return poses in proportion to their probability. `context` is what the whole situation implies.
+
+    `within` scores (n, 2) places from 0 to 1 for whether they lie in the room that was stated.
+    """
     (positions, scores), space = score_poses(object_map, clues, context), space_of(object_map)
+    if within:
+        scores = scores + np.log(within(positions @ space.axes + space.extent.centre[:2]) + 1e-6)[:, None]
     draws = np.searchsorted(softmax(scores.ravel().astype(float) / _TEMPERATURE).cumsum(), QUANTILES)
     cells, turns = np.divmod(np.minimum(draws, scores.size - 1), len(HEADINGS))
     positions = (positions[cells] + JITTER[:, :2] * _STEP / 3) @ space.axes + space.extent.centre[:2]

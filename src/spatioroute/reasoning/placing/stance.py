@@ -3,21 +3,25 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from spatioroute.geometry import Floats
 from spatioroute.geometry.boxes import Boxes
+from spatioroute.mapping.floor.plan import Cell
 from spatioroute.mapping.names import Match, canonical, singular
+from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding.grounder import Grounder
 from spatioroute.reasoning.grounding.names import match_name
+from spatioroute.reasoning.grounding.rooms import is_room, list_signs, score_in_room
 from spatioroute.reasoning.grounding.selection import Selection
 from spatioroute.reasoning.grounding.viewpoint import angle_of
 from spatioroute.reasoning.placing.model import Clue, sample_poses
 from spatioroute.reasoning.queries import Call, Node, conditions_of, name_of, op_of, walk
-from spatioroute.reasoning.samples import JITTER, Poses, angles_of, draw, unit_vectors, wrap
+from spatioroute.reasoning.samples import JITTER, QUANTILES, Poses, angles_of, draw, unit_vectors, wrap
 
 NEAR_STANCES = ("at", "sit", "use", "back_to")
 MOVES = ("turn", "step", "lost")
@@ -35,6 +39,14 @@ class Situation:
     clues: tuple[Clue, ...] = ()  # Each thing that they name, for the fitted model.
     context: Floats | None = None  # What they imply as a whole.
 
+    def find_room(self, object_map: ObjectMap) -> str:
+        """Return the name of the room that it puts the asker in, if the map has one, or else an empty string."""
+        said = [name_of(own.args[0]) for own in self.stance if own.op in ("stand_in", "at", "sit")]
+        rooms = [name for name in said if canonical(name) != "room" and is_room(object_map, name)]
+        return next(
+            (name for name in reversed(rooms) if list_signs(object_map, name) or object_map.rooms.named(name)), ""
+        )
+
     @property
     def locates(self) -> bool:
         """Whether it says where the asker is, and not only which way they face."""
@@ -43,7 +55,7 @@ class Situation:
 
 def list_told(stance: Sequence[Call]) -> list[Call]:
     """Return the statements that tell something of where the viewer is."""
-    return [statement for statement in stance if statement.op not in ("ignore", "nowhere")]
+    return [statement for statement in stance if statement.op not in ("ignore", "nowhere", "stand_in")]
 
 
 def split_moves(stance: Sequence[Call]) -> tuple[list[Call], list[Call]]:
@@ -66,17 +78,41 @@ def place(grounder: Grounder, situation: Situation) -> Poses | None:
     `grounder` has no viewpoint of its own.
     """
     statements, moves = split_moves(situation.stance)
-    clues = _attach_statements(grounder, situation.clues, statements)
+    room = situation.find_room(grounder.map)
+    if room:  # It is a place to be in, and no thing to be at.
+        statements = [
+            own for own in statements if not (own.op in NEAR_STANCES and is_room(grounder.map, name_of(own.args[0])))
+        ]
+    clues = [clue for clue in situation.clues if not (room and clue.name == canonical(room))]
+    clues = _attach_statements(grounder, clues, statements)
     found = [bool(match_name(grounder.map, clue.name).any()) for clue in clues]
-    if situation.context is None or not any(found) or _contradicts_itself(grounder, clues):
+    if situation.context is None or not any(found):
+        return follow(grounder, _spread_over(grounder, room), moves) if room else None
+    if _contradicts_itself(grounder, clues):
         return None
-    poses = _draw_line(grounder, statements, clues) or sample_poses(grounder.map, clues, situation.context)
+    within = partial(score_in_room, grounder.map, room) if room else None
+    line = _draw_line(grounder, statements, clues)
+    if line and within and within(line.positions).mean() < 0.8:
+        line = None
+    poses = line or sample_poses(grounder.map, clues, situation.context, within)
     stated = [known for clue, known in zip(clues, found, strict=True) if clue.near or clue.angle is not None] or found
     headed = [known for clue, known in zip(clues, found, strict=True) if clue.angle is not None]
     # A heading that rests on a thing that the map lacks is no heading. Nor is half of "by A, facing B" a place.
     lost = (headed and not any(headed)) or (_is_line(statements) and not all(stated))
     oriented = bool(headed) or any(statement.op == "sit" for statement in statements) or grounder.lenient
     return follow(grounder, replace(poses, oriented=oriented, probability=0 if lost else float(np.mean(stated))), moves)
+
+
+def _spread_over(grounder: Grounder, room: str) -> Poses:
+    """Return poses all over a room's free floor, or else at what marks it, with no heading."""
+    object_map, plan = grounder.map, grounder.map.plan
+    places = np.vstack([plan.centres[plan.cells == Cell.FREE], object_map.centres[list_signs(object_map, room), :2]])
+    totals = score_in_room(object_map, room, places).cumsum()
+    return Poses(
+        places[np.searchsorted(totals, np.random.default_rng(0).permutation(QUANTILES) * totals[-1])],
+        360 * QUANTILES,
+        oriented=False,
+    )
 
 
 def follow(grounder: Grounder, poses: Poses, moves: Sequence[Call]) -> Poses:

@@ -42,6 +42,7 @@ _PHRASES = {
     "within": "within {0} of {1}",
     "same_wall": "along the same wall as {0}",
     "in_room": "in the {0}",
+    "same_room": "in the same room as {0}",
     "middle": "in the middle",
     "alone": "apart from the rest",
     "distance": "the distance from {0} to {1}",
@@ -69,6 +70,8 @@ def describe(node: Node, article: str = "the") -> str:
         return _JOINERS[op].join(describe(argument, article) for argument in node.args)
     if op in ("bearing", "side"):
         return " ".join([describe_direction(node.args[0], from_thing=op == "side"), *map(describe, node.things)])
+    if op == "same_room" and op_of(node.args[0]) == "me":
+        return "in this room"
     if op == "between":
         return f"between {' and '.join(map(describe, node.args))}"
     if op in ("nearest", "farthest"):
@@ -125,6 +128,8 @@ def explain_cause(error: Unmeasurable) -> str:
     details = dict(error.details)
     if "thing" in details:
         details["thing"] = describe(details["thing"])
+    if "things" in details:
+        details["things"] = describe(details["things"], article="")
     if "name" in details:
         name = write_name(details["name"])
         details["name"] = f"any {name}" if is_plural(name) else add_article(name)

@@ -1,5 +1,6 @@
 """The short answer and the sentence for each type of result. The sentence restates what was measured."""
 
+from collections import Counter
 from functools import partial, singledispatch
 from typing import NamedTuple
 
@@ -176,6 +177,30 @@ def _word_label(result: results.Label, speaker: Speaker) -> Wording:
         result.word,
         write_sentence(f"{speaker.subject(result.objects[0], result.question.args[0])} {result.word}{size}"),
     )
+
+
+@word.register
+def _word_rooms(result: results.RoomList, speaker: Speaker) -> Wording:
+    (node,), names = result.question.args, result.names
+    if result.question.op == "room_of":
+        subject = speaker.subject(result.objects[0], node) if result.objects else "you are"
+        return Wording(names[0], write_sentence(f"{subject} in the {names[0]}"))
+    listed = join_phrases([count_noun(*pair) for pair in Counter(names).items()])
+    if all(canonical(name) != canonical(name_of(node)) for name in names) and canonical(name_of(node)) != "room":
+        listed = f"{count_noun(canonical(name_of(node)), len(names))}, as part of {listed}"
+    if result.question.op == "exists":
+        return Wording("yes", f"Yes, I have seen {listed}.")
+    return Wording(str(len(names)), f"I have seen {listed}.")
+
+
+def word_range(count: results.Quantity) -> str:
+    """Return what a doubtful count may be, such as "2 or 3" or "at least 2"."""
+    fewest, most = count.bounds or (round(count.value), None)
+    if most is None and fewest:
+        return f"at least {fewest}"
+    if most is None or most == fewest:
+        fewest, most = (fewest - 1, fewest + 1) if fewest else (0, round(count.value) + 1)
+    return f"{fewest} {'or' if most == fewest + 1 else 'to'} {most}"
 
 
 @word.register

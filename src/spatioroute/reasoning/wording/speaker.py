@@ -8,7 +8,7 @@ import numpy as np
 
 from spatioroute.geometry import Floats
 from spatioroute.geometry.poses import Pose
-from spatioroute.mapping.names import unnumbered
+from spatioroute.mapping.names import canonical, unnumbered
 from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.reasoning.measuring.bearings import measure_offset
 from spatioroute.reasoning.queries import METRES_IN, Node, conditions_of, name_of, op_of, walk
@@ -48,15 +48,24 @@ class Speaker:
     def subject(self, index: int, node: Node = "") -> str:
         """Return "the sofa is", with the conditions by which the query picked it. A stand-in goes by its own name."""
         name = write_name(name_of(node))
-        if not name or is_plural(name) or unnumbered(name) != name or index not in self.map.named(name):
+        if not name or is_plural(name) or unnumbered(name) != name or not self.goes_by(index, name):
             name = self.name(index)
         conditions = describe_conditions(conditions_of(node))
         verb = "are" if is_plural(name) else "is"
         return f"the {name} that {verb} {conditions} {verb}" if conditions else f"the {name} {verb}"
 
-    def list_objects(self, indices: Sequence[int]) -> str:
+    def goes_by(self, index: int, name: str) -> bool:
+        return index in self.map.named(name) or self.map.objects[index].rate_name(canonical(name)) > 0
+
+    def name_as(self, index: int, asked: str) -> str:
+        """Return its own name, or the one that was asked for if that is among its other names."""
+        other = asked and self.goes_by(index, asked) and index not in self.map.named(asked)
+        return write_name(canonical(asked)) if other else self.name(index)
+
+    def list_objects(self, indices: Sequence[int], asked: str = "") -> str:
         """Return a phrase such as "a mug and 2 books"."""
-        return join_phrases([count_noun(*pair) for pair in Counter(map(self.name, indices)).items()])
+        names = Counter(self.name_as(index, asked) for index in indices)
+        return join_phrases([count_noun(*pair) for pair in names.items()])
 
     def length(self, metres: float, unit: str = "m", digits: int = 1) -> str:
         digits = {"m": digits, "ft": 1}.get(unit, 0)
@@ -95,7 +104,8 @@ class Speaker:
 
     def landmark(self, landmark: Landmark) -> str:
         near = "next to" if landmark.gap < _NEXT_TO else f"{self.length(landmark.gap)} from"
-        return f"{near if landmark.relation == 'near' else landmark.relation} the {self.name(landmark.index)}"
+        room = f", in the {landmark.room}" if landmark.room else ""
+        return f"{near if landmark.relation == 'near' else landmark.relation} the {self.name(landmark.index)}{room}"
 
     def place(self, point: Floats) -> str:
         gaps = self.map.gaps(point[None], self.map.things)[0]

@@ -37,9 +37,12 @@ def state_quantity(result: results.Quantity, speaker: Speaker) -> str:
     question, amount, objects = result.question, speaker.amount(result), result.objects
     node = question.args[0]
     if question.op == "count":
-        what = speaker.list_objects(objects) if objects else f"no {describe(name_of(node) or 'thing', '')}"
+        what = (
+            speaker.list_objects(objects, name_of(node)) if objects else f"no {describe(name_of(node) or 'thing', '')}"
+        )
         conditions = describe_conditions(conditions_of(node))
-        return f"I count {'one ' + speaker.name(objects[0]) if len(objects) == 1 else what} {conditions}".strip()
+        what = f"one {speaker.name_as(objects[0], name_of(node))}" if len(objects) == 1 else what
+        return f"I count {what} {conditions}".strip()
     if question.op == "minus":
         first, second = (_name_amount(part, speaker) for part in result.parts)
         return f"{first} is {amount} {'less' if result.value < 0 else 'more'} than {second}"
@@ -92,10 +95,8 @@ def state_truth(result: results.Truth, speaker: Speaker, tell: Callable[[results
     )
     place = "behind a wall" if result.walled else place
     if question.op == "exists":
-        return (
-            f"there is {add_article(speaker.name(objects[0]))} {describe_conditions(conditions_of(node))}".strip()
-            + f": it is {place}"
-        )
+        thing = add_article(speaker.name_as(objects[0], name_of(node)))
+        return f"there is {thing} {describe_conditions(conditions_of(node))}".strip() + f": it is {place}"
     return f"{speaker.subject(objects[0], node)} {negation}{conditions}: it is {place}"
 
 

@@ -1,0 +1,95 @@
+"""The work of the `look` node: chooses what the VLM is shown of a question that the map did not settle."""
+
+import contextlib
+from collections.abc import Callable
+
+from spatioroute.errors import SetupError
+from spatioroute.graph.deciding import is_about_looks
+from spatioroute.graph.policy import Policy
+from spatioroute.graph.state import Finding, Parsed, Shown
+from spatioroute.mapping.closeups import frame_object
+from spatioroute.mapping.names import ROOM_WORDS, STRUCTURE, canonical, unnumbered
+from spatioroute.mapping.sightings import Sighting, list_searched_frames, search_frames
+from spatioroute.prompts.extract import UNKNOWN
+from spatioroute.reasoning.errors import Unmeasurable
+from spatioroute.reasoning.evaluator import Evaluator
+from spatioroute.reasoning.queries import Call, Node, conditions_of, name_of, parse_query
+from spatioroute.reasoning.wording.phrases import explain_cause
+from spatioroute.reasoning.wording.speaker import Speaker
+from spatioroute.scenes.check import ScanError
+from spatioroute.store.opened import OpenScene
+
+_PLAINLY_SEEN, _NOT_SEEN = 0.75, 0.2  # A sighting's score, above and below which the search has settled it.
+_LOOKS = ("colored", "shaped", "described", "several")
+
+
+def look(
+    opened: OpenScene, parsed: Parsed, policy: Policy, prepare: Callable[[], Evaluator]
+) -> tuple[Finding, list[Shown]]:
+    """Return what to add to the finding, and the views to show. With no views, the policy's own frames are shown.
+
+    A finding with a `source` is the answer: the thing that was asked about is nowhere to be seen. `prepare` sets the
+    question up on the scene's map.
+    """
+    question = parse_query(parsed["query"]).questions[0] if parsed["query"] else ""
+    if opened.scene is None or not policy.frames or not isinstance(question, Call):
+        return {}, []
+    if opened.live and question.op == "in_view":
+        return {}, [Shown(frame=len(opened.scene) - 1, box=None, mapped=False)]
+    thing = question.things[0] if question.things else ""
+    if is_about_looks(question) and (picked := _pick_on_map(opened, thing, prepare)):
+        return picked
+    name = name_of(thing)
+    if (
+        not name
+        or canonical(name) in STRUCTURE | ROOM_WORDS
+        or unnumbered(name) != name
+        or opened.is_corrected_to(name)
+    ):
+        return {}, []
+    try:
+        sightings = _search(opened, name, policy.frames)
+    except (SetupError, ScanError):  # The VLM can still be shown the usual frames.
+        return {}, []
+    if not sightings or sightings[0].score < _NOT_SEEN:
+        sentence = explain_cause(Unmeasurable("not_found", "unseen", name=name))
+        ending = Finding() if policy.guess else Finding(source="none", text=UNKNOWN)
+        return Finding(reason="not_found", sentence=sentence) | ending, []
+    alone = is_about_looks(question) and not any(own.op not in _LOOKS for own in conditions_of(thing))
+    return {}, [Shown(frame=sightings[0].frame, box=list(sightings[0].box), mapped=False)] if alone else []
+
+
+def _pick_on_map(
+    opened: OpenScene, thing: Node, prepare: Callable[[], Evaluator]
+) -> tuple[Finding, list[Shown]] | None:
+    """For "what color is the chair on my left?", return that chair and its best view."""
+    name, placed = name_of(thing), any(own.op not in _LOOKS for own in conditions_of(thing))
+    if (
+        not (placed or name[-1:].isdigit() or opened.is_corrected_to(name))
+        or not opened.can_measure
+        or opened.needs_reconstruction
+    ):
+        return None
+    with contextlib.suppress(ScanError, Unmeasurable):
+        evaluator = prepare()
+        if picked := evaluator.pick(thing):
+            (index, pose), object_map, scene = picked, evaluator.object_map, opened.mapped_scene
+            found, evidence = object_map.objects[index], Speaker(object_map, pose).evidence(index)
+            frames = [frame for frame in found.frames if scene and 0 <= frame < len(scene)][:1]
+            views = [
+                Shown(frame=frame, box=frame_object(scene, frame, found), mapped=True) for frame in frames if scene
+            ]
+            return Finding(objects=[found.model_dump(mode="json")], pose=pose, evidence=evidence), views
+    return None
+
+
+def _search(opened: OpenScene, name: str, first: int) -> list[Sighting]:
+    """Return the sightings of a name. Most things are plain in a few even frames, and need no wider search."""
+    scene, models = opened.scene, opened.models
+    assert scene is not None
+    if models.detector.labels is not None and canonical(name) not in map(canonical, models.detector.labels.values()):
+        raise SetupError(f"{models.detector.name} cannot look for {name!r}.")
+    sightings = search_frames(scene, list(scene.frames.spread(first)), name, models, check=False)
+    if sightings and sightings[0].score >= _PLAINLY_SEEN:
+        return sightings
+    return search_frames(scene, list_searched_frames(scene), name, models)
