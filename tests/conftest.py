@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from spatioroute.errors import SetupError
 from tests.helpers import COLORS, DATA, ROOM, VLM, FakeModel, solid, write_sqa3d
 
 os.environ |= {"LANGSMITH_TRACING": "false", "HF_HUB_DISABLE_TELEMETRY": "1", "RAY_USAGE_STATS_ENABLED": "0"}
@@ -31,10 +32,22 @@ def session_cache(tmp_path_factory):
 
 @pytest.fixture
 def scripted(monkeypatch):
-    """Every agent's detector replays the demo's recorded detections."""
+    """Every agent's detector replays the demo's recorded detections, and no matcher checks them."""
     from tests.detections import ScriptedDetector
 
     monkeypatch.setattr("spatioroute.models.roles.Detector", ScriptedDetector)
+    monkeypatch.setattr("spatioroute.models.roles.Matcher", lambda *_: None)
+
+
+@pytest.fixture(autouse=True)
+def no_search(request, monkeypatch):
+    """A test with no detector of its own has none for the `look` node either, which then shows the even frames."""
+
+    def refuse(*_):
+        raise SetupError("There is no detector.")
+
+    if "scripted" not in request.fixturenames and not request.node.get_closest_marker("weights"):
+        monkeypatch.setattr("spatioroute.graph.looking._search", refuse)
 
 
 @pytest.fixture

@@ -9,27 +9,29 @@ from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Finding, Parsed, Shown
 from spatioroute.mapping.closeups import frame_object
 from spatioroute.mapping.names import ROOM_WORDS, STRUCTURE, canonical, unnumbered
-from spatioroute.mapping.sightings import Sighting, list_searched_frames, search_frames
+from spatioroute.mapping.sightings import Sighting, list_searched_frames, rate_sightings, search_frames
 from spatioroute.prompts.extract import UNKNOWN
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.evaluator import Evaluator
+from spatioroute.reasoning.grounding.colors import NAMES as COLOR_NAMES
 from spatioroute.reasoning.queries import Call, Node, conditions_of, name_of, parse_query
 from spatioroute.reasoning.wording.phrases import explain_cause
 from spatioroute.reasoning.wording.speaker import Speaker
 from spatioroute.scenes.check import ScanError
 from spatioroute.store.opened import OpenScene
 
-_PLAINLY_SEEN, _NOT_SEEN = 0.75, 0.2  # A sighting's score, above and below which the search has settled it.
+_SEEN, _SURELY_SEEN = 0.5, 0.7  # Scores of a search, from which a thing may be there, and from which it is.
+_PLAINLY_SEEN = 0.895  # One sighting that ends a search. The detector gives it only near the top of its scale.
 _LOOKS = ("colored", "shaped", "described", "several")
 
 
 def look(
-    opened: OpenScene, parsed: Parsed, policy: Policy, prepare: Callable[[], Evaluator]
+    opened: OpenScene, parsed: Parsed, doubted: bool, policy: Policy, prepare: Callable[[], Evaluator]
 ) -> tuple[Finding, list[Shown]]:
     """Return what to add to the finding, and the views to show. With no views, the policy's own frames are shown.
 
-    A finding with a `source` is the answer: the thing that was asked about is nowhere to be seen. `prepare` sets the
-    question up on the scene's map.
+    A finding with a `source` is the answer: the thing that was asked about is nowhere to be seen. `doubted` says that
+    the map has nothing that fits the description, and `prepare` sets the question up on the map.
     """
     question = parse_query(parsed["query"]).questions[0] if parsed["query"] else ""
     if opened.scene is None or not policy.frames or not isinstance(question, Call):
@@ -47,15 +49,20 @@ def look(
         or opened.is_corrected_to(name)
     ):
         return {}, []
+    colors = [own.texts[0].lower() for own in conditions_of(thing) if own.op == "colored" and doubted]
+    text = " ".join([*colors[:1], name])
+    rivals = [f"{color} {name}" for color in COLOR_NAMES if colors and color not in colors[0]]
     try:
-        sightings = _search(opened, name, policy.frames)
+        sightings = _search(opened, text, rivals, policy.frames)
     except (SetupError, ScanError):  # The VLM can still be shown the usual frames.
         return {}, []
-    if not sightings or sightings[0].score < _NOT_SEEN:
-        sentence = explain_cause(Unmeasurable("not_found", "unseen", name=name))
+    if (score := rate_sightings(sightings)) < _SEEN:
+        sentence = explain_cause(Unmeasurable("not_found", "unseen", name=text))
         ending = Finding() if policy.guess else Finding(source="none", text=UNKNOWN)
         return Finding(reason="not_found", sentence=sentence) | ending, []
-    alone = is_about_looks(question) and not any(own.op not in _LOOKS for own in conditions_of(thing))
+    if score < _SURELY_SEEN:
+        return Finding(reason="not_found", sentence=explain_cause(Unmeasurable("not_found", "glimpsed", name=text))), []
+    alone = is_about_looks(question) and all(own.op in _LOOKS for own in conditions_of(thing))
     return {}, [Shown(frame=sightings[0].frame, box=list(sightings[0].box), mapped=False)] if alone else []
 
 
@@ -83,13 +90,14 @@ def _pick_on_map(
     return None
 
 
-def _search(opened: OpenScene, name: str, first: int) -> list[Sighting]:
-    """Return the sightings of a name. Most things are plain in a few even frames, and need no wider search."""
+def _search(opened: OpenScene, text: str, rivals: list[str], first: int) -> list[Sighting]:
+    """Return the sightings of a text. Most things are plain in the `first` few even frames, which ends it."""
     scene, models = opened.scene, opened.models
     assert scene is not None
-    if models.detector.labels is not None and canonical(name) not in map(canonical, models.detector.labels.values()):
-        raise SetupError(f"{models.detector.name} cannot look for {name!r}.")
-    sightings = search_frames(scene, list(scene.frames.spread(first)), name, models, check=False)
-    if sightings and sightings[0].score >= _PLAINLY_SEEN:
-        return sightings
-    return search_frames(scene, list_searched_frames(scene), name, models)
+    if models.detector.labels is not None and canonical(text) not in map(canonical, models.detector.labels.values()):
+        raise SetupError(f"{models.detector.name} cannot look for {text!r}.")
+    for check in (False, True)[bool(rivals) :]:
+        sightings = search_frames(scene, list(scene.frames.spread(first)), text, models, check, rivals)
+        if sightings and sightings[0].score >= _PLAINLY_SEEN:
+            return sightings[:1]
+    return search_frames(scene, list_searched_frames(scene), text, models, rivals=rivals)

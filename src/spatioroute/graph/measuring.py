@@ -167,7 +167,7 @@ class Measuring:
         if shortfall:
             sentence = mark_guess(explain_cause(shortfall), first.sentence)
         if shortfall and shortfall.reason == "ambiguous" and isinstance(first.result, Quantity) and first.result.bounds:
-            sentence = f"{first.sentence} I am not sure of that: there may be {word_range(first.result)}."
+            sentence = f"{first.sentence} I am not sure of that: it is probably {word_range(first.result)}."
             text = text if self._guess or self._asked["options"] else word_range(first.result)
         return Finding(
             source="geometry",

@@ -70,7 +70,8 @@ class Nodes:
         return State(finding=finding, notes=_noted(state, *notes))
 
     def look(self, state: State) -> State:
-        found, views = look(self._opened(state), state["parsed"], self.policy, self._measuring(state).prepare)
+        doubted = state["finding"]["reason"] == "not_found"
+        found, views = look(self._opened(state), state["parsed"], doubted, self.policy, self._measuring(state).prepare)
         return State(finding=state["finding"] | found, views=views)
 
     def fixed(self, state: State) -> State:

@@ -19,7 +19,7 @@ from spatioroute.live.snapshot import Snapshot
 from spatioroute.mapping.checking import UNCHECKED
 from spatioroute.mapping.floor.plan import FloorPlan
 from spatioroute.mapping.names import VOCABULARY
-from spatioroute.mapping.object_map import History, ObjectMap
+from spatioroute.mapping.object_map import History, ObjectMap, Survey
 from spatioroute.mapping.objects import Object
 from spatioroute.mapping.requested import Request, join_found, list_sought, name_by_look
 from spatioroute.mapping.tracking.config import DEFAULT_CONFIG, MapperConfig
@@ -197,8 +197,8 @@ class LiveTracker:
         now, here = self._snapshot.frames[-1].time, asker.planar if asker else None
         history = History(now, identities.gone, frozenset(identities.entries), here)
         detector, named = self._detector(), name_by_look(objects, unusual, self._matcher) if self._matcher else objects
-        sought = list_sought(detector, extra, checked=bool(self._matcher))
-        return ObjectMap(named, detector.name, self._plan, self._notes(mapper), history, sought=sought)
+        survey = Survey.of(objects, list_sought(detector, extra, checked=bool(self._matcher)))
+        return ObjectMap(named, detector.name, self._plan, self._notes(mapper), history, survey=survey)
 
     def _floor_plan(self, mapper: Mapper, objects: list[Object]) -> FloorPlan:
         with holding(self._lock):

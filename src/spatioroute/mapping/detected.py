@@ -9,7 +9,7 @@ from spatioroute.cache import ARRAYS, Arrays, Cache, from_array, to_array
 from spatioroute.errors import SpatioRouteError
 from spatioroute.mapping import METHOD_VERSION
 from spatioroute.mapping.floor.plan import FloorPlan
-from spatioroute.mapping.object_map import ObjectMap, Storey
+from spatioroute.mapping.object_map import ObjectMap, Storey, Survey
 from spatioroute.mapping.objects import Object, numbered
 from spatioroute.mapping.reconstruction.scale import by_furniture
 from spatioroute.mapping.requested import Request, join_found, list_sought, name_by_look
@@ -87,13 +87,14 @@ def detected_map(
         storeys = [Storey(floor, partial(_read_plan, first, number)) for number, floor in enumerate(record["floors"])]
         joined = join_found(read_objects(None), [*(found for name in extra for found in read_objects(name)), *faint])
         objects = numbered([found for found in joined if found])
+        placed = scene.stated.placed if scene.stated else 1
         return ObjectMap(
             name_by_look(objects, unusual, matcher) if matcher else objects,
             detector.name,
             storeys[0].plan,
             record["notes"],
             storeys=storeys if len(storeys) > 1 else (),
-            sought=list_sought(detector, extra, checked=bool(matcher)),
+            survey=Survey.of(objects, list_sought(detector, extra, checked=bool(matcher)), placed),
         )
 
     # A faint object is better than none, to someone who asks for one.

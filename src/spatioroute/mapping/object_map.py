@@ -23,6 +23,7 @@ from spatioroute.mapping.supports import Support, find_support
 if TYPE_CHECKING:
     from spatioroute.mapping.rooms import Rooms
 
+SURE = 0.8  # The confidence from which an object is not doubtful.
 _IN_WALL = 0.2  # Metres from a flat object, within which a wall is its own.
 _UNDERFOOT = 0.3  # Metres below a floor at which a height still counts as on it.
 _TALL = 1.3  # Metres.
@@ -47,6 +48,20 @@ class Storey:
     plan: Callable[[], FloorPlan] | None = None
 
 
+@dataclass(frozen=True)
+class Survey:
+    """How well a scene was searched, from which follows what its map may have missed."""
+
+    sought: frozenset[str]  # The names that were looked for.
+    clarity: float  # The share of the objects that are sure. Where it is low, the room is cluttered or badly seen.
+    placed: float  # The share of the walk that is on the map.
+
+    @classmethod
+    def of(cls, objects: Sequence[Object], sought: Collection[str], placed: float = 1) -> "Survey":
+        sure = [found.chance >= SURE for found in objects if not found.requested]
+        return cls(frozenset(sought), float(np.mean(sure or [0])), placed)
+
+
 class RoomName(NamedTuple):
     """A user's name for the room that holds a point."""
 
@@ -66,7 +81,7 @@ class ObjectMap:
         notes: What every answer from this map should mention.
         history: What a live scene knows of its past.
         storeys: The levels of a scan with several, lowest first. `Object.storey` is an index into them.
-        sought: The names that a detector looked for. Only of these can the map show that there is none.
+        survey: How a detector searched the scene, if one made the map.
         room_names: The names that a user gave to rooms.
     """
 
@@ -78,12 +93,12 @@ class ObjectMap:
         notes: Sequence[str] = (),
         history: History | None = None,
         storeys: Sequence[Storey] = (),
-        sought: Collection[str] = (),
+        survey: Survey | None = None,
         room_names: Sequence[RoomName] = (),
     ) -> None:
         self.objects, self.origin, self.notes, self.history = tuple(objects), origin, notes, history
         self._plan, self.storeys = plan or (storeys[0].plan if storeys else None), tuple(storeys)
-        self.sought, self.room_names = frozenset(sought), tuple(room_names)
+        self.survey, self.room_names = survey, tuple(room_names)
         self.retired = history.ids if history else ()  # No other object may take these ids.
         self.estimated = any(found.estimated for found in objects)
         self.boxes = Boxes.of([found.box for found in objects])
@@ -119,7 +134,7 @@ class ObjectMap:
         )
 
     def _with(self, **changes: Any) -> "ObjectMap":
-        kept = ("objects", "origin", "notes", "history", "storeys", "sought", "room_names")
+        kept = ("objects", "origin", "notes", "history", "storeys", "survey", "room_names")
         arguments: dict[str, Any] = {key: getattr(self, key) for key in kept} | {"plan": self._plan}
         return ObjectMap(**arguments | changes)
 

@@ -80,7 +80,7 @@ class Rooms(Sequence[Room]):
         given = {int(self.at(np.array([own.x, own.y]))): own.name for own in object_map.room_names}
         numbers = Counter[str]()
         for index, window in enumerate(ndimage.find_objects(self.cells + 1)):
-            measures = _measure_floor(plan, self.cells, index, window)
+            measures = _measure_floor(plan, self.cells, index, window, 1 if object_map.scanned else 2)
             scores = {kind: self._score_signs(object_map, index, signs) for kind, signs in ROOMS.items()}
             name = given.get(index) or _choose_name(scores, measures["sides"])
             kinds = [kind for kind in sorted(scores, key=lambda kind: -scores[kind]) if scores[kind] >= _SERVES]
@@ -123,13 +123,15 @@ def _choose_name(scores: dict[str, float], sides: tuple[float, float]) -> str:
     return "hallway" if sides[1] < _HALLWAY[0] and sides[0] > _HALLWAY[1] * sides[1] else "room"
 
 
-def _measure_floor(plan: FloorPlan, cells: NDArray[np.intp], index: int, window: tuple[slice, ...]) -> dict[str, Any]:
-    """Return the fields of a `Room` that follow from its cells."""
+def _measure_floor(
+    plan: FloorPlan, cells: NDArray[np.intp], index: int, window: tuple[slice, ...], wall_cells: int
+) -> dict[str, Any]:
+    """Return the fields of a `Room` that follow from its cells. Its floor reaches `wall_cells` into its walls."""
     window = tuple(slice(max(own.start - 4, 0), own.stop + 4) for own in window)
     inside, centres = cells[window] == index, plan.centres[window]
     edge = inside & ~ndimage.binary_erosion(inside)
     bounded = (plan.cells[window] >= Cell.OBSTACLE) | ((cells[window] != NO_ROOM) & ~inside)
-    points = centres[ndimage.binary_dilation(inside)]  # A wall's cells reach one cell inward.
+    points = centres[ndimage.binary_dilation(inside, iterations=wall_cells)]
     sides = FittedBox.around(np.insert(points[:: len(points) // 4000 + 1], 2, 0, axis=1), strays=0.001).sides[:2]
     x, y = centres[np.unravel_index(ndimage.distance_transform_edt(inside).argmax(), inside.shape)].round(2).tolist()
     return {
@@ -144,5 +146,5 @@ def _measure_floor(plan: FloorPlan, cells: NDArray[np.intp], index: int, window:
 def _trace(edge: Mask, centres: Floats, step: float) -> tuple[tuple[float, float], ...]:
     """Return the corners of the polygon around some edge cells."""
     band = shapely.union_all(shapely.buffer(shapely.points(centres[edge]), 0.75 * step, cap_style="square"))
-    outer = max(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(band))), key=shapely.area)
+    outer = shapely.Polygon(shapely.get_exterior_ring(max(shapely.get_parts(band), key=shapely.area)))
     return tuple(map(tuple, shapely.get_coordinates(outer.simplify(2 * step))[:-1].round(2).tolist()))

@@ -24,8 +24,8 @@ from spatioroute.scenes.scene import Scene
 DETECTED_SIDE = 1024  # Pixels. Detectors shrink a frame to less.
 _EVEN_FRAMES = 48  # These many are searched, of a scene that has no poses.
 _READ_TOGETHER = 16
-_CHECKED = 8  # The best detections, each of another frame, which the matcher checks.
-_WEIGHTS = 2.2, 1.0, 0.5  # For a sighting's log odds: a constant, the log of the detector's score, the matcher's lead.
+_CHECKED = 5  # The best detections, each of another frame, which the matcher checks.
+_WEIGHTS = 1.8, 1.0, 0.5  # For a sighting's log odds: a constant, the log of the detector's score, the matcher's lead.
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,13 @@ def list_searched_frames(scene: Scene) -> list[int]:
     return distinct_views(cameras) if cameras else list(scene.frames.spread(_EVEN_FRAMES))
 
 
-def search_frames(scene: Scene, frames: Sequence[int], text: str, models: Models, check: bool = True) -> list[Sighting]:
-    """Return the best sightings of a text in some frames, best first. With `check`, the matcher has a say too."""
+def search_frames(
+    scene: Scene, frames: Sequence[int], text: str, models: Models, check: bool = True, rivals: Sequence[str] = ()
+) -> list[Sighting]:
+    """Return the best sightings of a text in some frames, best first.
+
+    With `check`, the matcher compares each with the usual names, and with any `rivals`.
+    """
     detector, name = models.detector, canonical(text)
     if detector.labels is not None:
         name = next((label for label in detector.labels.values() if canonical(label) == name), name)
@@ -57,7 +62,7 @@ def search_frames(scene: Scene, frames: Sequence[int], text: str, models: Models
     if check and found and models.matcher:
         with suppress(SetupError):  # The detector's word must do, where the matcher cannot be had.
             crops = [crop_detection(read_upright(scene, frame), box) for _, frame, box in found]
-            leads = _measure_leads(models.matcher, crops, name)
+            leads = _measure_leads(models.matcher, crops, name, rivals)
     sightings = [
         Sighting(
             frame,
@@ -67,6 +72,12 @@ def search_frames(scene: Scene, frames: Sequence[int], text: str, models: Models
         for (score, frame, box), lead in zip(found, leads, strict=True)
     ]
     return sorted(sightings, key=lambda sighting: -sighting.score)
+
+
+def rate_sightings(sightings: Sequence[Sighting]) -> float:
+    """Return a score from 0 to 1 that the thing is there at all. A real one is seldom seen in only one frame."""
+    scores = np.array([sighting.score for sighting in sightings[:2]]).clip(1e-3, 1 - 1e-3)
+    return float(sigmoid(np.log(scores / (1 - scores)).mean())) if len(scores) else 0
 
 
 def read_upright(scene: Scene, frame: int) -> Image.Image:
@@ -84,8 +95,9 @@ def _detect_in(scene: Scene, frames: Sequence[int], models: Models) -> dict[int,
     return contents
 
 
-def _measure_leads(matcher: Matcher, crops: Sequence[Image.Image], name: str) -> Floats:
+def _measure_leads(matcher: Matcher, crops: Sequence[Image.Image], name: str, rivals: Sequence[str]) -> Floats:
     """Return the log odds by which a name describes each crop better than any usual name of another kind does."""
     looks, usual = matcher.embed(crops), list_checked_names()
     scores, akin = matcher.score(looks, usual), np.array([match(name, other) >= Match.WIDER for other in usual])
-    return np.asarray((matcher.score(looks, [name])[:, 0] - scores[:, ~akin].max(axis=1)).clip(-8, 3))
+    others = np.hstack([scores[:, ~akin], *([matcher.score(looks, rivals)] if rivals else [])])
+    return np.asarray((matcher.score(looks, [name])[:, 0] - others.max(axis=1)).clip(-8, 3))

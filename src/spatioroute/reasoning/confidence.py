@@ -57,7 +57,7 @@ def describe_wording_doubt(grounder: Grounder, result: Result) -> Floats | None:
 
 def describe_map_doubt(grounder: Grounder, result: Result) -> Floats | None:
     """Return the features that foretell whether a scan's map is right about this, or None if no detector made it."""
-    if not any(found.frames for found in grounder.map.objects):
+    if (survey := grounder.map.survey) is None:
         return None
     op, used = result.question.op, [grounder.map.objects[index] for index in result.objects]
     counts = op == "count" or any(part.question.op == "count" for part in getattr(result, "parts", ()))
@@ -66,10 +66,11 @@ def describe_map_doubt(grounder: Grounder, result: Result) -> Floats | None:
     return np.array([
         1,
         _logit(result.agreement),
-        np.log(grounder.presence + 0.02),
+        np.log(grounder.presence * survey.placed + 0.02),  # The thing that is meant may be in the part that was lost.
         np.log(grounder.completeness + 0.02),
         counts,
-        counts * _logit(result.agreement),
+        survey.clarity - 0.6,
+        counts * (survey.clarity - 0.6),
         is_length * min((_rate_size(found, grounder.map.floor) for found in used), default=0),
         is_size,
         is_length and not is_size,

@@ -39,7 +39,6 @@ _CERTAIN = 0.85  # From this share, the map settles it whatever people's answers
 _LIKELY = 0.5  # Otherwise, the calibrated confidence from which it is worth giving.
 # To be measured, an answer needs these: that a scan's map is right, and its confidence where words placed the asker.
 _SURE_OF_MAP, _SURE_OF_POSE = 0.65, 0.6
-_SHARED = 0.5  # The power of the map's probability that counts, beside a confidence that allows for doubtful maps.
 _FITS = 0.5
 # How well a search must fit an object of another name: beside how well it fits the best, and at all.
 _SECOND_NAME, _LEAST_FOUND = 0.6, 0.25
@@ -69,7 +68,7 @@ class Measurement:
         if self.map_features is None:
             return by_people
         if self.inferred:
-            return by_people and by_people * self.map_probability**_SHARED
+            return by_people and by_people * self.map_probability
         return self.map_probability if self.result.question.op in CALIBRATED_ON_SCANS else None
 
     @property

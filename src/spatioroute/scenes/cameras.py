@@ -74,6 +74,7 @@ class Cameras:
     up: Sequence[float] | None = None  # The world's up direction, if the source states it.
     checked: bool = False  # Whether all of the above is known to hold. Until then it is only what the source says.
     swept: bool = False  # Its depth comes from comparing its pictures, and is rougher than a sensor's.
+    placed: float = 1  # The share of its walk for which poses were found.
     convention: Convention = field(default_factory=Convention)  # What was done to the source's poses to get these.
 
     def moved(self, transform: Floats) -> "Cameras":

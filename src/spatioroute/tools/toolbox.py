@@ -9,6 +9,7 @@ from pydantic import Field
 from spatioroute.errors import SpatioRouteError
 from spatioroute.graph.state import Answer, Failure
 from spatioroute.mapping.corrections import USAGE
+from spatioroute.mapping.object_map import SURE
 from spatioroute.reasoning.queries import call
 from spatioroute.reasoning.results import Route
 from spatioroute.reasoning.wording.speaker import Speaker
@@ -20,8 +21,6 @@ from spatioroute.tools.searching import Search
 
 if TYPE_CHECKING:
     from spatioroute.agents.spatial import SpatialAgent
-
-_DOUBTFUL = 0.8  # The chance that an object is really there.
 
 
 class Toolbox:
@@ -66,7 +65,7 @@ class Toolbox:
         """Count the objects of one kind in a scene. For a colour or another quality, use ask_scene."""
         search = self._search(scene, name)
         found = search.list_exactly(name)
-        doubtful = sum(search.map.chances[found] < _DOUBTFUL)
+        doubtful = sum(search.map.chances[found] < SURE)
         text = f"{len(found)} ({doubtful} of them doubtful)" if doubtful else str(len(found))
         return text, records(search.map, found) | {"count": len(found)}
 

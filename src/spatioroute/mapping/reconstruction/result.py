@@ -35,7 +35,8 @@ class Reconstruction:
     def cameras(self, frames: int) -> Cameras:
         poses = np.full((frames, 4, 4), np.nan)
         poses[list(self.poses)] = list(self.poses.values())
-        return Cameras(poses, self.lens, self.lens, self.depths.get, self.metric, checked=True, swept=self.swept)
+        lens, placed = self.lens, len(self.poses) / len(self.tried)
+        return Cameras(poses, lens, lens, self.depths.get, self.metric, checked=True, swept=self.swept, placed=placed)
 
     def arrays(self) -> Arrays:
         record = {"tried": self.tried, "placed": list(self.poses), "metric": self.metric, "notes": self.notes}

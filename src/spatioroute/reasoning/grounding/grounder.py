@@ -17,6 +17,7 @@ from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding.choices import is_choice, score_choice
 from spatioroute.reasoning.grounding.conditions import score_condition
 from spatioroute.reasoning.grounding.names import match_name
+from spatioroute.reasoning.grounding.rooms import is_room
 from spatioroute.reasoning.grounding.selection import Selection
 from spatioroute.reasoning.grounding.viewpoint import Viewpoint
 from spatioroute.reasoning.queries import Call, Node, conditions_of, format_node, name_of, op_of
@@ -136,7 +137,9 @@ class Grounder:
         """Return the objects that "the ..." may mean, with the probability of each. A nearer one is likelier."""
         things = self.select_definite(node)
         odds, standing = things.scores, self.viewpoint.mean(things.relative)
-        if len(rivals := np.flatnonzero(standing > _RIVAL * standing.max())) > 1:
+        if len(rivals := np.flatnonzero(standing > _RIVAL * standing.max())) > 1 and not is_room(
+            self.map, name_of(node)
+        ):
             self.rivals[node] = [things.indices[column] for column in rivals]
         chosen = any(is_choice(condition, self.viewpoint) for condition in conditions_of(node))
         if len(things.indices) > 1 and not chosen and (poses := self.viewpoint.placed) and not poses.imagined:

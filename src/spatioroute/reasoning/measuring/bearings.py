@@ -24,6 +24,7 @@ _CHOICE_BLUR = 6  # Degrees over which one direction gives way to the next.
 _SETTLED = 0.75  # How closely the bearings from all poses must point one way, for a close call to be answered.
 _WORTH_NAMING = 0.2  # The probability from which a second direction is mentioned.
 _SAME_PLACE = 0.05  # Metres between two centres, under which neither lies in any direction from the other.
+_MOST_TRIED = 6
 _LANDMARK_SIZE = 0.4  # Metres. A smaller thing is no landmark.
 
 
@@ -122,7 +123,9 @@ def find_landmark(object_map: ObjectMap, index: int) -> Landmark | None:
         fits = score(anchors, thing)[:, 0] * (sides[others] > sides[index] / 2) / (1 + gaps)
         if fits.max() > 0.5:
             return Landmark(others[int(fits.argmax())], relation, float(gaps[fits.argmax()]))  # type: ignore[arg-type]
-    nearest = int((gaps - 0.15 * np.minimum(sides[others], 2)).argmin())
+    ranked = np.argsort(gaps - 0.15 * np.minimum(sides[others], 2), kind="stable")[:_MOST_TRIED]
+    walled = object_map.walled_off(thing.centres[:, :2], [others[column] for column in ranked])[0]
+    nearest = ranked[walled.argmin()]  # What is through a wall is no help.
     return Landmark(others[nearest], "near", float(gaps[nearest]))
 
 

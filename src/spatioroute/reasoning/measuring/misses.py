@@ -22,13 +22,14 @@ _NO_OTHER = 0.85  # How likely it must be that no second one was missed.
 
 def estimate_recall(object_map: ObjectMap, name: str) -> float:
     """Return the probability that a thing of this name would be on the map, if it stood in the scanned rooms."""
-    if (name := canonical(name)) not in object_map.sought and not object_map.sought.intersection(kinds(name)):
+    survey, name = object_map.survey, canonical(name)
+    if survey is None or not survey.sought.intersection([name, *kinds(name)]):
         return 0
     *sides, rise = priors_of(name).usual(50)[0]
     least, middle, _ = np.sort(sides)
     recall = _BULKY if least > 0.3 and middle > 0.45 else _MIDDLING if middle > 0.28 else _SMALL
     recall *= (0.7 if rise > _HIGH_UP else 1) * (1 if name in VOCABULARY else 0.75)
-    return float(recall * _estimate_coverage(object_map) ** 0.5)
+    return float(recall * survey.placed * _estimate_coverage(object_map) ** 0.5)
 
 
 def _estimate_coverage(object_map: ObjectMap) -> float:
@@ -60,7 +61,7 @@ def estimate_missed(object_map: ObjectMap, name: str, found: int) -> Floats:
 
 def weigh_absence(grounder: Grounder, node: Node) -> float | None:
     """Return the probability that there is no such thing, if the scan found none and would seldom miss one."""
-    if not (name := name_of(node)) or unnumbered(name) != name or not grounder.map.sought:
+    if not (name := name_of(node)) or unnumbered(name) != name or not grounder.map.survey:
         return None
     try:
         grounder.select(name, counting=True)
@@ -81,7 +82,7 @@ def require_evidence_of_none(grounder: Grounder, node: Node, nearest_miss: float
     `nearest_miss` is the highest score of any object for being such a thing.
     """
     object_map, name = grounder.map, name_of(node)
-    if not object_map.sought or grounder.lenient:
+    if not object_map.survey or grounder.lenient:
         return
     if name and nearest_miss > (_GLIMPSED_THERE if grounder.map.named(name) and conditions_of(node) else _GLIMPSED):
         raise Unmeasurable("not_found", "nothing_fits", thing=node)

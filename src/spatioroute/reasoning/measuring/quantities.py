@@ -133,13 +133,13 @@ def _count(grounder: Grounder, question: Call) -> Quantity:
     likeliest = np.argsort(-viewpoint.mean(counted * by_number[:, number, None]), kind="stable")[:number]
     objects, agreement = sorted(things.indices[column] for column in likeliest), viewpoint.mean(by_number)[number]
     likely = viewpoint.mean(by_number)
-    if grounder.map.sought:
+    if grounder.map.survey:
         missed = estimate_missed(grounder.map, name_of(node) or "thing", number)
         grounder.completeness, likely = min(grounder.completeness, missed[0]), np.convolve(likely, missed)
         if not number:
             require_evidence_of_none(grounder, node, float(viewpoint.mean(counted).max(initial=0)))
     fewest, most = np.searchsorted(likely.cumsum(), [_UNLIKELY, 1 - _UNLIKELY]).tolist()
-    often_missed = grounder.map.sought and not is_seldom_missed(grounder.map, name_of(node))
+    often_missed = grounder.map.survey and not is_seldom_missed(grounder.map, name_of(node))
     return Quantity(
         question=question,
         value=number,
@@ -148,7 +148,7 @@ def _count(grounder: Grounder, question: Call) -> Quantity:
         agreement=float(agreement),
         support=by_number[:, number],
         objects=tuple(objects),
-        bounds=(min(fewest, number), None if often_missed else max(most, number)),
+        bounds=(min(fewest, number), None if often_missed and most > number else max(most, number)),
         settled=bool(grounder.map.scanned and viewpoint.used is None and agreement > _SETTLED_COUNT),
     )
 

@@ -141,7 +141,7 @@ def _check(grounder: Grounder, question: Call) -> Truth:
     if question.op == "all" and truth.holds:
         return replace(truth, objects=tuple(np.compress(viewpoint.mean(things.scores) > 0.5, things.indices).tolist()))
     if question.op == "exists" and not truth.holds:
-        if grounder.map.sought and (name := name_of(node)):
+        if grounder.map.survey and (name := name_of(node)):
             grounder.completeness = float(estimate_missed(grounder.map, name, len(things.indices) - 1)[0] ** _THERE)
         require_evidence_of_none(grounder, node, float(viewpoint.mean(telling).max()))
         return replace(truth, objects=())

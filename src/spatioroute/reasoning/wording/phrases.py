@@ -97,6 +97,14 @@ def describe(node: Node, article: str = "the") -> str:
     return _PHRASES.get(op, op).format(*(arguments or [format_node(node.args[0])] if node.args else []))
 
 
+def describe_none(node: Node) -> str:
+    """Return a phrase such as "no cups on the table" or "nothing on the table"."""
+    if op_of(node) not in ("", "objects"):
+        return f"no {describe(node, article='')}"
+    what = f"no {describe(name_of(node), article='')}" if name_of(node) else "nothing"
+    return f"{what} {describe_conditions(conditions_of(node))}".strip()
+
+
 def describe_conditions(conditions: Sequence[Call]) -> str:
     return " and ".join(describe(condition) for condition in conditions if condition.op != "several")
 
@@ -129,7 +137,7 @@ def explain_cause(error: Unmeasurable) -> str:
     if "thing" in details:
         details["thing"] = describe(details["thing"])
     if "things" in details:
-        details["things"] = describe(details["things"], article="")
+        details["things"] = describe_none(details["things"])
     if "name" in details:
         name = write_name(details["name"])
         details["name"] = f"any {name}" if is_plural(name) else add_article(name)

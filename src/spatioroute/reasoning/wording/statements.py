@@ -9,6 +9,7 @@ from spatioroute.reasoning.wording.phrases import (
     add_article,
     describe,
     describe_conditions,
+    describe_none,
 )
 from spatioroute.reasoning.wording.speaker import Speaker
 
@@ -88,16 +89,19 @@ def state_truth(result: results.Truth, speaker: Speaker, tell: Callable[[results
     if question.op == "all" and result.holds:
         return f"all are {conditions}: {speaker.list_objects(objects)}"
     if not objects:
-        return f"you are {negation}{conditions}" if op_of(node) == "me" else f"I have seen no {describe(node, '')}"
+        return f"you are {negation}{conditions}" if op_of(node) == "me" else f"I have seen {describe_none(node)}"
     landmark = find_landmark(speaker.map, objects[0])
     place = (
         speaker.whereabouts(objects[0]) if speaker.pose else speaker.landmark(landmark) if landmark else "in the room"
     )
-    place = "behind a wall" if result.walled else place
+    place = ": it is behind a wall" if result.walled else f": it is {place}"
+    related = any(name_of(thing) for own in (*conditions_of(node), *question.conditions) for thing in own.things)
+    if result.holds and related and not speaker.pose:  # Another landmark would only blur what was asked.
+        place = ""
     if question.op == "exists":
         thing = add_article(speaker.name_as(objects[0], name_of(node)))
-        return f"there is {thing} {describe_conditions(conditions_of(node))}".strip() + f": it is {place}"
-    return f"{speaker.subject(objects[0], node)} {negation}{conditions}: it is {place}"
+        return f"there is {thing} {describe_conditions(conditions_of(node))}".strip() + place
+    return f"{speaker.subject(objects[0], node)} {negation}{conditions}{place}"
 
 
 def _state_fit(result: results.Fit, speaker: Speaker) -> str:

@@ -70,7 +70,12 @@ def read_scannet(folder: Path) -> Scan:
         record = read_json(path)
         if record.get("format") != RECONSTRUCTION_FORMAT:
             raise SpatioRouteError(f"{path} has format {record.get('format')}. Upgrade spatioroute-agent.")
-        return frames, replace(cameras, metric=record["metric"], checked=True, swept=record.get("swept", False))
+        known = {
+            "metric": record["metric"],
+            "swept": record.get("swept", False),
+            "placed": len(cameras.tracked) / len(frames),
+        }
+        return frames, replace(cameras, checked=True, **known)
     return frames, aligned(cameras, folder / f"{folder.resolve().name}.txt")
 
 
