@@ -93,7 +93,7 @@ def test_a_jump_that_cannot_be_aligned_is_left_out_with_a_note():
 
 def test_a_leap_to_a_place_that_looks_the_same_is_kept_apart_with_a_note():
     answer = ask(fed(FRAMES[:6] + shifted(FRAMES[5::-1], x=20)), "How many sofas are there?")
-    assert answer.answer == "two" and "counted twice" in answer.notes[0]
+    assert "I count 2 sofas." in answer.sentence and "counted twice" in answer.notes[0]
 
 
 def test_two_storeys_are_named_in_the_notes():

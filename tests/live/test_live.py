@@ -98,7 +98,10 @@ def test_the_asker_is_the_newest_camera_and_frames_carry_time():
     live.add(*FRAMES[22], time=100)  # Late.
     assert ask("Which way is the sofa?").pose == sofa.pose
     live.add(*FRAMES[3][:2], None, time=201)  # Lost.
-    assert ask("Which way is the sofa?").reason == "no_position" and ask("How many chairs are there?").answer == "three"
+    assert (
+        ask("Which way is the sofa?").reason == "no_position"
+        and "I count 3 chairs." in ask("How many chairs are there?").sentence
+    )
     live.set_pose((0, -1.2, 90))
     assert ask("Which way is the sofa?").answer == "left"
 
@@ -183,7 +186,7 @@ def test_questions_during_add_see_whole_states():
     while feeder.is_alive():
         answers = agent.batch([{"scene": live, "question": "How far is the sofa?"}] * 2)
         assert [answer.source for answer in answers] == ["geometry"] * 2
-    assert agent.invoke({"scene": live, "question": "How many chairs are there?"}).answer == "three"
+    assert "I count 3 chairs." in agent.invoke({"scene": live, "question": "How many chairs are there?"}).sentence
 
 
 OTHER_AXES = [np.diag([1.0, -1, -1, 1]), np.linalg.inv(FORWARD_CAMERA)]

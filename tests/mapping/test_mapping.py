@@ -57,11 +57,11 @@ def test_a_scanned_plan_has_walls_furniture_and_floor_and_what_was_not_seen_is_n
         all_views.add(view)
         if view.number < 3:
             few.add(view)
-    plan, part = scanned_plan(all_views, 0, []), scanned_plan(few, 0, [])
+    plan, part = scanned_plan(all_views, 0, [], False), scanned_plan(few, 0, [], False)
     assert plan.at(SOFA.mean(axis=0)[:2]) == Cell.OBSTACLE and plan.at(np.array([-1.6, 0])) == Cell.FREE
     assert (plan.at(plan.line(np.zeros(2), np.array([-9.0, 2]))) == Cell.WALL).any()
     assert 0 < (part.cells == Cell.FREE).sum() < (plan.cells == Cell.FREE).sum() * 0.7
-    assert not scanned_plan(all_views, None, []).has_floor
+    assert not scanned_plan(all_views, None, [], False).has_floor
 
 
 @pytest.mark.weights

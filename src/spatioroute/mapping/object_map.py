@@ -59,7 +59,7 @@ class Survey:
     @classmethod
     def of(cls, objects: Sequence[Object], sought: Collection[str], placed: float = 1) -> "Survey":
         sure = [found.chance >= SURE for found in objects if not found.requested]
-        return cls(frozenset(sought), float(np.mean(sure or [0])), placed)
+        return cls(frozenset(sought), float(np.mean(sure or [False])), placed)
 
 
 class RoomName(NamedTuple):
