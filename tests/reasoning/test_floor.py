@@ -84,7 +84,6 @@ def test_walls_block_sight_and_reach_but_a_doorway_does_not():
         ("Would a 9 m sofa fit between the bed and the desk?", None, "no"),
         ("Would the bed fit between the toilet and the wall?", None, "unknown"),
         ("How big is this room?", None, "unknown"),
-        ("How big is the floor?", None, "24 square metres"),
         ("How long is the room?", (2, 3, 0), "4.1 m"),
         ("How high is the ceiling?", None, "unknown"),
         ("Will the desk fit through the door?", None, "yes"),

@@ -43,7 +43,7 @@ def look(
         return picked
     name = name_of(thing)
     if (
-        not name
+        not name[:1].isalpha()
         or canonical(name) in STRUCTURE | ROOM_WORDS
         or unnumbered(name) != name
         or opened.is_corrected_to(name)

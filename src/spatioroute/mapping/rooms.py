@@ -44,6 +44,11 @@ class Room:
     def enclosed(self) -> bool:
         return self.coverage > _ENCLOSED
 
+    @property
+    def named(self) -> bool:
+        """Whether its name tells what it is for."""
+        return self.name not in ("room", OPEN_PLAN)
+
     def to_record(self) -> dict[str, Any]:
         sizes = {"area": round(self.area, 1), "partial": not self.enclosed}
         return {
@@ -69,7 +74,8 @@ class Rooms(Sequence[Room]):
         reached = np.where(gaps * plan.step < _REACH, labels[tuple(nearest)], 0)
         sizes = np.bincount(labels.ravel())
         # A floor's box reaches past walls that stand at an angle, and a scan sees past a door. Neither makes a room.
-        used = {*reached[plan.index(object_map.centres[object_map.things])], *labels[ndimage.binary_dilation(doorways)]}
+        held = np.bincount(reached[plan.index(object_map.centres[object_map.things])], minlength=len(sizes))
+        used = {*np.flatnonzero(held > object_map.scanned), *labels[ndimage.binary_dilation(doorways)]}
         order = [label for label in np.argsort(-sizes, kind="stable") if label]
         order = [label for label in order if label in used or label == order[0]]
         index_of = np.full(len(sizes), NO_ROOM)
@@ -130,7 +136,8 @@ def _measure_floor(
     window = tuple(slice(max(own.start - 4, 0), own.stop + 4) for own in window)
     inside, centres = cells[window] == index, plan.centres[window]
     edge = inside & ~ndimage.binary_erosion(inside)
-    bounded = (plan.cells[window] >= Cell.OBSTACLE) | ((cells[window] != NO_ROOM) & ~inside)
+    # A side room may have been seen only from its door, and then its edge is the shadow of the door's frame.
+    bounded = (plan.cells[window] >= (Cell.WALL if index else Cell.OBSTACLE)) | ((cells[window] != NO_ROOM) & ~inside)
     points = centres[ndimage.binary_dilation(inside, iterations=wall_cells)]
     sides = FittedBox.around(np.insert(points[:: len(points) // 4000 + 1], 2, 0, axis=1), strays=0.001).sides[:2]
     x, y = centres[np.unravel_index(ndimage.distance_transform_edt(inside).argmax(), inside.shape)].round(2).tolist()

@@ -14,12 +14,15 @@ Labels = NDArray[np.int32]
 _SPUR = 0.4  # Metres. What is narrower was glimpsed through a door or a window, and is not a room.
 _HALF_WIDTHS = (0.65, 0.55, 0.45, 0.35)  # Metres. An opening wider than twice the first parts no rooms.
 _NARROWING = 0.85  # An opening must be narrower than this share of both rooms.
+_LARGEST_HOLE = 6.0  # Square metres. A smaller unseen patch lies under furniture, and a larger one is not the room.
 _SMALLEST = 1.2  # Square metres.
 
 
 def split_floor(plan: FloorPlan, doorways: Mask) -> Labels:
     """Return each cell's room, counted from 1, or 0 for a wall and for what lies outside. `doorways` part rooms."""
-    known = ndimage.binary_fill_holes(ndimage.binary_closing(plan.cells != Cell.UNSEEN, np.ones((3, 3))))
+    known = ndimage.binary_closing(plan.cells != Cell.UNSEEN, np.ones((3, 3)))
+    holes = ndimage.label(ndimage.binary_fill_holes(known) & ~known)[0]
+    known |= (holes > 0) & (np.bincount(holes.ravel())[holes] * plan.step**2 < _LARGEST_HOLE)
     inside = ndimage.binary_opening(known, np.ones((max(round(_SPUR / plan.step), 1),) * 2))
     inside &= (plan.cells != Cell.WALL) & ~doorways
     clearance = ndimage.distance_transform_edt(inside) * plan.step

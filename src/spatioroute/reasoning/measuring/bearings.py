@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 
 from spatioroute.fitted import softmax
-from spatioroute.mapping.names import ROOMS
 from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding import relations
@@ -95,8 +94,8 @@ def _add_room(object_map: ObjectMap, index: int, node: Node) -> Landmark | None:
     """Return an object's landmark, with its room where there are several and that one has a name."""
     if (landmark := find_landmark(object_map, index)) and has_several_rooms(object_map):
         room = object_map.rooms.of_objects[index]
-        name = object_map.rooms[room].name if room >= 0 and not is_room(object_map, name_of(node)) else "room"
-        return replace(landmark, room="" if name.split()[-1] == "room" and name not in ROOMS else name)
+        if room >= 0 and object_map.rooms[room].named and not is_room(object_map, name_of(node)):
+            return replace(landmark, room=object_map.rooms[room].name)
     return landmark
 
 

@@ -9,7 +9,7 @@ from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding import colors
 from spatioroute.reasoning.grounding.conditions import OBLONG_SHAPES
 from spatioroute.reasoning.grounding.grounder import Grounder
-from spatioroute.reasoning.grounding.rooms import score_same_room
+from spatioroute.reasoning.grounding.rooms import has_several_rooms, score_same_room
 from spatioroute.reasoning.grounding.scales import score_oblong
 from spatioroute.reasoning.measuring.quantities import measure_quantity, require_whole
 from spatioroute.reasoning.measuring.rooms import pick_room
@@ -75,10 +75,11 @@ def measure_bed_size(grounder: Grounder, question: Call) -> Label:
 
 
 def measure_room_type(grounder: Grounder, question: Call) -> Label:
-    if grounder.map.room_names and not _list_offered(question):
+    object_map, placed = grounder.map, grounder.viewpoint.placed and not grounder.viewpoint.imagined
+    if not _list_offered(question) and ((placed and has_several_rooms(object_map)) or object_map.room_names):
         index, agreement = pick_room(grounder, call("room"))
-        if (name := grounder.map.rooms[index].name) in {given.name for given in grounder.map.room_names}:
-            return Label(question=question, word=name, agreement=agreement)
+        if (room := object_map.rooms[index]).named:
+            return Label(question=question, word=room.name, agreement=agreement)
     words = [word for word in _list_offered(question) if canonical(word) in ROOMS] or list(ROOMS)
     columns = [list(ROOMS).index(canonical(word)) for word in words]
     return _vote(grounder, question, words, score_room_types(grounder)[:, columns], ())

@@ -57,6 +57,9 @@ def measure_room(grounder: Grounder, question: Call) -> Quantity:
     if whole and len(floors) == 1 and not object_map.scanned:  # Its own outline is more exact than the plan's cells.
         area, enclosed = shapely.Polygon(floors[0].polygon or floors[0].outline).area, True
         short, long = sorted(floors[0].sides[:2].tolist())
+    elif whole and len(object_map.rooms) > 1:
+        area, enclosed = sum(room.area for room in object_map.rooms), all(room.enclosed for room in object_map.rooms)
+        short, long = sorted(grounder.space.extent.size[:2])
     else:
         index, agreement = pick_room(grounder, call("room") if whole else node)
         room = object_map.rooms[index]

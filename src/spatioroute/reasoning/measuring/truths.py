@@ -136,7 +136,8 @@ def _check(grounder: Grounder, question: Call) -> Truth:
     scores = 1 - telling.max(axis=1) if question.op == "all" else telling.max(axis=1)
     if question.op == "exists":
         scores = _score_any(telling / np.maximum(chances, 1e-9), chances)
-    column = int(viewpoint.mean(telling + 1e-3 * things.scores).argmax())
+    # Where nothing tells, the answer is about the thing that is likeliest to be meant.
+    column = int(viewpoint.mean(telling * (telling > 0.3) + 1e-3 * (things.scores + telling)).argmax())
     truth = _decide(grounder, question, scores, (things.indices[column],))
     if question.op == "all" and truth.holds:
         return replace(truth, objects=tuple(np.compress(viewpoint.mean(things.scores) > 0.5, things.indices).tolist()))
