@@ -41,6 +41,18 @@ IN_BEDROOM, IN_LOUNGE = (1.5, 1, 0), (5, 2, 0)
         ("Which room is the bed in?", None, "bedroom"),
         ("Am I in the bedroom?", (3.4, 2.5, 0), "no"),
         ("What room am I in?", (3.4, 2.5, 0), "living room"),
+        ("How many rooms are there?", None, "two"),
+        ("How many chairs does this room have?", IN_BEDROOM, "one"),
+        ("Is there a door in the bedroom?", None, "yes"),
+        ("Is there a door in the living room?", None, "yes"),
+        ("Which room is the biggest?", None, "living room"),
+        ("What is the total floor area?", IN_BEDROOM, "36 square metres"),
+        ("Is there a bed in bedroom 3?", None, "unknown"),
+        ("Is there a bedroom next to the sofa?", None, "unknown"),
+        ("How big is the room with the sofa?", None, "unknown"),
+        ("How many chairs are in the other rooms?", IN_BEDROOM, "unknown"),
+        ("How many chairs are in the small bedroom?", None, "unknown"),
+        ("How many chairs are in this room?", (12, 2, 0), "unknown"),
         ("Is there a bedroom?", None, "yes"),
         ("Is there a kitchen?", None, "unknown"),
         ("How many chairs are in this room?", None, "unknown"),
@@ -54,6 +66,18 @@ def test_a_situation_may_name_only_a_room():
     assert ask("How many chairs are in this room?", "I am in the living room.", objects=FLAT).answer == "two"
     x, _, _ = ask("Which way is the door?", "I am in the living room, facing a chair.", objects=FLAT, guess=True).pose
     assert x > 3
+
+
+def test_what_is_upstairs_is_in_no_room_below():
+    upper = [own | {key: [*own[key][:2], own[key][2] + 2.8] for key in ("min", "max")} for own in FLAT[:7]]
+    house = [*FLAT, *upper, {"name": "toilet", "min": [1, 1, 2.8], "max": [1.4, 1.6, 3.5]}]
+    assert ask("Which room is the toilet in?", objects=house).answer == "bathroom"
+    assert ask("Is there a toilet in the bedroom?", objects=house).answer == "no"
+    assert ask("How many rooms are there?", objects=house).answer == "four"
+
+
+def test_with_no_floor_it_is_not_known_which_things_share_a_room():
+    assert ask("Is the sofa in the same room as the bed?", objects=FLAT[7:]).answer == "unknown"
 
 
 def test_a_route_to_a_room_ends_inside_it():
@@ -78,6 +102,7 @@ def test_a_room_can_be_renamed_and_keeps_its_name(tmp_path):
         ("What room am I in?", IN_BEDROOM, "nursery"),
     ):
         assert agent.invoke({"scene": file, "question": question, "pose": pose}).answer == expected
+    assert [room.id for room in agent.rooms.get(file).map().rooms] == ["living room 1", "nursery 1"]
     with pytest.raises(SpatioRouteError, match="2 rooms fit"):
         agent.rooms.get(file).correct("rename room to study")
 

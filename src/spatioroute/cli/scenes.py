@@ -120,8 +120,7 @@ def draw(
         files = {picture: draw_map(lowest, title)}
         for number, storey in enumerate(upper, 2):
             files[out / f"map-storey-{number}.png"] = draw_map(storey, f"{title}: storey {number}")
-        storeys = enumerate(object_map.storey_maps)
-        records = {rooms: [room.to_record() | {"storey": number} for number, own in storeys for room in own.rooms]}
+        records = {rooms: [room.to_record() for room in object_map.rooms]}
         if not only_draw:
             records[listing] = [object_map.to_record(index) for index in range(len(object_map.objects))]
         outputs.write(files | {path: json_bytes(rows) for path, rows in records.items()})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from spatioroute.language.reading import Parser, Reading, parse
 from spatioroute.language.rooms import add_rooms
@@ -40,11 +41,13 @@ def read_question(
     earlier, answer = Reading(), ""
     if follows_on(reading) and (history := history[-REMEMBERED:]):
         earlier, answer = read_question(history[-1][0], history[:-1], parser=parser), history[-1][1]
+    repeats = "again" in reading.query.operators
     try:
-        query = _offer(_resolve(add_rooms(reading.query, text), earlier.query, answer), options)
+        reading = add_rooms(reading, text)
+        query = _offer(_resolve(cast(Query, reading.query), earlier.query, answer), options)
     except QueryError:
         return replace(reading, probability=0)
-    trusted = earlier.understood or earlier.query is None or "again" not in reading.query.operators
+    trusted = earlier.understood or earlier.query is None or not repeats
     return replace(reading, query=query, probability=reading.probability if trusted else 0)
 
 

@@ -180,16 +180,9 @@ class ObjectMap:
 
     @cached_property
     def rooms(self) -> "Rooms":
-        """The rooms of its plan. A map with several storeys has only those of the lowest: see `storey_maps`."""
-        from spatioroute.mapping.rooms import Rooms  # Other questions do not wait for SciPy to load.
+        from spatioroute.mapping.rooms import find_rooms  # Other questions do not wait for SciPy to load.
 
-        return self.storey_maps[0].rooms if len(self.storeys) > 1 else Rooms(self)
-
-    def room_of(self, index: int) -> str | None:
-        """Return the id of the room that an object is in."""
-        own = self.storey_maps[self.objects[index].storey] if len(self.storeys) > 1 else self
-        room = int(own.rooms.at(self.centres[index]))
-        return own.rooms[room].id if room >= 0 else None
+        return find_rooms(self)
 
     def support_of(self, index: int) -> Support:
         """Return what an object rests on or hangs from."""
@@ -202,7 +195,8 @@ class ObjectMap:
     def to_record(self, index: int) -> dict[str, Any]:
         """Return an object as objects.json has it, with its room and its support."""
         support = None if self.names[index] in STRUCTURE else self.support_of(index)
-        derived = {"room": self.room_of(index), "support": self.ids[support] if isinstance(support, int) else support}
+        room = self.rooms.around(index)
+        derived = {"room": room and room.id, "support": self.ids[support] if isinstance(support, int) else support}
         return self.objects[index].model_dump(mode="json") | derived
 
     @cached_property

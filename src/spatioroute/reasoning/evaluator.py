@@ -53,6 +53,7 @@ class Measurement:
     oriented: bool  # The heading of that pose is known.
     objects_probability: float  # That the objects are the ones meant.
     pose_probability: float  # That the situation could be used.
+    faint: bool  # It rests on an unlikely object, which is on the map only because it was asked for.
     inferred: bool  # The fitted model placed the asker.
     wording_features: Floats | None  # From these comes how likely a person is to give this answer,
     map_features: Floats | None  # and from these, how likely a scan's map is to be right about it.
@@ -85,7 +86,11 @@ class Measurement:
             or (agreement >= _DECIDED and (self.confidence or 1) >= _LIKELY)
         ):
             return Unmeasurable("ambiguous", "unsettled")
-        if self.map_probability < _SURE_OF_MAP or (self.inferred and (self.confidence or 1) < _SURE_OF_POSE):
+        if (
+            self.faint
+            or self.map_probability < _SURE_OF_MAP
+            or (self.inferred and (self.confidence or 1) < _SURE_OF_POSE)
+        ):
             return Unmeasurable("ambiguous", "doubtful")
         return None
 
@@ -135,6 +140,7 @@ class Evaluator:
             speaker.oriented,
             grounder.probability,
             placed,
+            any(own.requested and own.chance < _FITS for own in (self.object_map.objects[n] for n in result.objects)),
             bool(viewpoint.used and viewpoint.used.inferred),
             describe_wording_doubt(grounder, result),
             describe_map_doubt(grounder, result),

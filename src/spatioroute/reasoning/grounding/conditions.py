@@ -86,7 +86,7 @@ def _score_relation(grounder: "Grounder", condition: Call, things: Selection) ->
         return _score_to_viewer(grounder, op, things)
     surface = canonical(name_of(node)) or op_of(node)
     if op == "inside" and surface != "room" and is_room(grounder.map, surface):
-        return score_in_room(grounder.map, name_of(node), things.boxes.centres[:, :2])
+        return score_in_room(grounder.map, name_of(node), things)
     if surface in _SURFACES and (op in ("on", "near", "inside") or (op, surface) == ("under", "ceiling")):
         # In "on the wall to my left", it is the thing that lies to the left.
         scores = _score_surface(grounder, surface, things, hanging=op != "near")
@@ -282,11 +282,7 @@ _SCORERS: dict[str, Callable[["Grounder", Call, Selection], Floats]] = {
     "colored": _score_colored,
     "shaped": _score_shaped,
     "described": _score_described,
-    "in_room": lambda grounder, condition, things: score_in_room(
-        grounder.map, condition.texts[0], things.boxes.centres[:, :2]
-    ),
-    "same_room": lambda grounder, condition, things: score_same_room(
-        grounder, condition.things[0], things.boxes.centres[:, :2]
-    ),
+    "in_room": lambda grounder, condition, things: score_in_room(grounder.map, condition.texts[0], things),
+    "same_room": lambda grounder, condition, things: score_same_room(grounder, condition.things[0], things),
     "several": lambda grounder, condition, things: np.ones(len(things.indices)),
 }

@@ -9,6 +9,7 @@ from spatioroute.geometry import Floats
 from spatioroute.mapping.names import ROOM_WORDS, ROOMS, canonical
 from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.reasoning.errors import Unmeasurable
+from spatioroute.reasoning.grounding.selection import PLACE, Selection
 from spatioroute.reasoning.queries import Node, op_of
 
 if TYPE_CHECKING:
@@ -25,21 +26,33 @@ def is_room(object_map: ObjectMap, name: str) -> bool:
 def list_signs(object_map: ObjectMap, name: str) -> list[int]:
     """Return the objects that show a room of this name. One that has no such signs is shown by all that it holds."""
     signs = sorted({index for sign in ROOMS.get(canonical(name), ()) for index in object_map.named(sign)})
-    if not object_map.plan.has_floor or not len(rooms := object_map.rooms):
+    if not len(rooms := object_map.rooms):
         return signs
-    inside = set(np.flatnonzero(np.isin(rooms.of_objects, rooms.serving_as(name))).tolist())
+    inside = set(np.flatnonzero(rooms.holds[rooms.serving_as(name)].any(axis=0)).tolist())
     return sorted(inside.intersection(signs) or inside.intersection(object_map.things))
 
 
-def score_in_room(object_map: ObjectMap, name: str, places: Floats) -> Floats:
-    """Return whether each of some (..., 2) places lies in a room of this name, or in that part of a larger one."""
-    rooms = object_map.rooms if object_map.plan.has_floor else None
-    if rooms and (whole := rooms.named(name)):
-        return np.isin(rooms.at(places), whole) * 1.0
+def locate(object_map: ObjectMap, where: Selection | Floats) -> Floats:
+    """Return (things or places, rooms): 1 for each room that some objects, or some (n, 2) places, are in."""
+    rooms = object_map.rooms
+    if isinstance(where, Selection) and PLACE not in where.indices:
+        return rooms.holds[:, where.indices].T * 1.0
+    return (
+        np.equal.outer(rooms.at(where.boxes.centres if isinstance(where, Selection) else where), range(len(rooms)))
+        * 1.0
+    )
+
+
+def score_in_room(object_map: ObjectMap, name: str, where: Selection | Floats) -> Floats:
+    """Return whether each thing or place lies in a room of this name, or in that part of a larger one."""
+    rooms = object_map.rooms
+    if whole := rooms.named(name):
+        return np.asarray(locate(object_map, where)[:, whole].max(axis=1))
     if not (signs := list_signs(object_map, name)):
         raise Unmeasurable("not_found", "unseen", name=name)
+    places = where.boxes.centres[:, :2] if isinstance(where, Selection) else where
     near = sigmoid((_CORNER - object_map.gaps(places, signs).min(axis=1)) / 0.4)
-    return np.asarray(near * np.isin(rooms.at(places), rooms.serving_as(name))) if rooms else near
+    return np.asarray(near * locate(object_map, where)[:, rooms.serving_as(name)].max(axis=1)) if len(rooms) else near
 
 
 def has_several_rooms(object_map: ObjectMap) -> bool:
@@ -48,20 +61,23 @@ def has_several_rooms(object_map: ObjectMap) -> bool:
 
 def locate_room(grounder: "Grounder", node: Node) -> Floats:
     """Return the (samples or 1, rooms) probability that the asker, or a thing, is in each room."""
-    rooms = grounder.map.rooms
     if op_of(node) == "me":
-        return np.equal.outer(rooms.at(grounder.viewpoint.poses.positions), range(len(rooms))) * 1.0
+        if not (odds := locate(grounder.map, grounder.viewpoint.poses.positions)).any():
+            raise Unmeasurable("no_position", "outside_rooms")
+        return odds
     things = grounder.pick(node)
-    return np.asarray(things.scores @ np.equal.outer(rooms.of_objects[things.indices], range(len(rooms))))
+    return np.asarray(things.scores @ locate(grounder.map, things))
 
 
-def score_same_room(grounder: "Grounder", node: Node, places: Floats) -> Floats:
-    """Return (samples or 1, places) scores. To someone whose place is not known, "this room" is the main one."""
+def score_same_room(grounder: "Grounder", node: Node, things: Selection) -> Floats:
+    """Return (samples or 1, things) scores. To someone whose place is not known, "this room" is the main one."""
+    if op_of(node) != "me" and not grounder.map.plan.has_floor:
+        raise Unmeasurable("no_map", "no_floor")
     if not has_several_rooms(grounder.map):
-        return np.ones((1, len(places)))
-    rooms = grounder.map.rooms
-    odds = np.eye(1, len(rooms)) if op_of(node) == "me" and means_main_room(grounder) else locate_room(grounder, node)
-    return np.asarray(odds @ np.equal.outer(range(len(rooms)), rooms.at(places)))
+        return np.ones((1, len(things.indices)))
+    main = op_of(node) == "me" and means_main_room(grounder)
+    odds = np.eye(1, len(grounder.map.rooms)) if main else locate_room(grounder, node)
+    return np.minimum(odds @ locate(grounder.map, things).T, 1)
 
 
 def means_main_room(grounder: "Grounder") -> bool:

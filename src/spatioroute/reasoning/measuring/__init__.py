@@ -34,8 +34,8 @@ def measure(grounder: Grounder, question: Node) -> Result:
     """Return the result of one statement of a query. A set of objects by itself asks where they are."""
     if not isinstance(question, Call) or type_of(question) == "objects":
         question = call("where", question)
-    if question.op in ("count", "exists") and is_room(grounder.map, name_of(question.args[0])):
-        return rooms.list_rooms(grounder, question)
+    if question.op in ("count", "exists", "name") and is_room(grounder.map, name_of(question.args[0])):
+        return (rooms.name_room if question.op == "name" else rooms.list_rooms)(grounder, question)
     if question.op in _ANSWERS:
         return _ANSWERS[question.op](grounder, question)
     if question.type == "quantity":

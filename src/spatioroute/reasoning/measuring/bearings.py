@@ -93,9 +93,9 @@ def measure_where(grounder: Grounder, question: Call) -> Result:
 def _add_room(object_map: ObjectMap, index: int, node: Node) -> Landmark | None:
     """Return an object's landmark, with its room where there are several and that one has a name."""
     if (landmark := find_landmark(object_map, index)) and has_several_rooms(object_map):
-        room = object_map.rooms.of_objects[index]
-        if room >= 0 and object_map.rooms[room].named and not is_room(object_map, name_of(node)):
-            return replace(landmark, room=object_map.rooms[room].name)
+        room = object_map.rooms.around(index)
+        if room and room.named and not is_room(object_map, name_of(node)):
+            return replace(landmark, room=room.name)
     return landmark
 
 
@@ -108,6 +108,7 @@ def find_landmark(object_map: ObjectMap, index: int) -> Landmark | None:
         if object_map.names[other] != object_map.names[index]
         and sides[other] > _LANDMARK_SIZE
         and object_map.chances[other] > 0.5
+        and object_map.objects[other].storey == object_map.objects[index].storey
     ]
     if not others:
         return None

@@ -93,7 +93,7 @@ def score_room_types(grounder: Grounder) -> Floats:
     for column, signs in enumerate(ROOMS.values()):
         for indices in filter(None, map(object_map.named, signs)):
             if placed:  # What stands in the next room tells nothing of this one, however near it is.
-                shared = score_same_room(grounder, call("me"), object_map.centres[indices, :2])
+                shared = score_same_room(grounder, call("me"), grounder.select_indices(indices))
                 scores[:, column] += (np.exp(-viewpoint.measure_gaps(object_map.boxes[indices]) / 1.5) * shared).max(
                     axis=1
                 )

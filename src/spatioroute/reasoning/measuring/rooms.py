@@ -9,7 +9,7 @@ from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.grounding.grounder import Grounder
 from spatioroute.reasoning.grounding.rooms import locate_room, means_main_room
-from spatioroute.reasoning.queries import Call, Node, call, name_of, op_of
+from spatioroute.reasoning.queries import Call, Node, call, conditions_of, name_of, op_of
 from spatioroute.reasoning.results import Quantity, RoomList
 from spatioroute.reasoning.samples import COUNT
 
@@ -29,6 +29,21 @@ def measure_ceiling(object_map: ObjectMap) -> float:
     return float(height)
 
 
+def _select_rooms(grounder: Grounder, node: Node, fitting: list[int]) -> list[int]:
+    """Return those of some rooms that meet a description. Only their size and their distance can choose among them."""
+    for condition in conditions_of(node):
+        rooms = [grounder.map.rooms[index] for index in fitting]
+        if condition.op in ("most", "least") and [*map(op_of, condition.args)] == ["size"]:
+            values = np.array([room.area for room in rooms])
+        elif condition.op in ("nearest", "farthest") and [*map(op_of, condition.args)] == ["me"]:
+            place = grounder.viewpoint.poses.find_likeliest()[0][:2]
+            values = np.array([np.linalg.norm(room.edge - place, axis=1).min() for room in rooms])
+        else:
+            raise Unmeasurable("not_understood", "room_condition")
+        fitting = [fitting[values.argmax() if condition.op in ("most", "farthest") else values.argmin()]]
+    return fitting
+
+
 def pick_room(grounder: Grounder, node: Node) -> tuple[int, float]:
     """Return the index of the room that "this room" or a name means, and the probability that it is that one."""
     require_floor(grounder.map)
@@ -39,12 +54,23 @@ def pick_room(grounder: Grounder, node: Node) -> tuple[int, float]:
         if rooms.serving_as(name):
             raise Unmeasurable("ambiguous", "part_of_room", thing=node)
         raise Unmeasurable("not_found", "unseen", name=name)
-    if len(fitting) == 1 or (canonical(name) == "room" and means_main_room(grounder)):
+    if len(fitting := _select_rooms(grounder, node, fitting)) == 1 or (
+        canonical(name) == "room" and means_main_room(grounder)
+    ):
         return fitting[0], 1
-    if grounder.viewpoint.placed is None:
-        raise Unmeasurable("no_position", "which_room", words=", ".join(rooms[index].id for index in fitting[:12]))
-    odds = grounder.viewpoint.mean(locate_room(grounder, call("me")))[fitting]
+    placed = grounder.viewpoint.placed is not None
+    odds = grounder.viewpoint.mean(locate_room(grounder, call("me")))[fitting] if placed else np.zeros(1)
+    if not odds.any():
+        listed = ", ".join(rooms[index].id for index in fitting[:12])
+        raise Unmeasurable("ambiguous" if placed else "no_position", "which_room", words=listed)
     return fitting[int(odds.argmax())], float(odds.max())
+
+
+def name_room(grounder: Grounder, question: Call) -> RoomList:
+    index, agreement = pick_room(grounder, question.args[0])
+    rooms = grounder.map.rooms
+    alone = len(rooms.named(rooms[index].name)) == 1
+    return RoomList(question=question, names=(rooms[index].name if alone else rooms[index].id,), agreement=agreement)
 
 
 def measure_room(grounder: Grounder, question: Call) -> Quantity:
@@ -82,6 +108,7 @@ def list_rooms(grounder: Grounder, question: Call) -> RoomList:
     rooms, name = grounder.map.rooms, name_of(question.args[0])
     if not (fitting := rooms.serving_as(name)):
         raise Unmeasurable("not_found", "unseen", name=name)
+    fitting = _select_rooms(grounder, question.args[0], fitting)
     return RoomList(question=question, names=tuple(rooms[index].name for index in fitting))
 
 

@@ -48,6 +48,8 @@ def plan_route(grounder: Grounder, question: Call) -> Route:
     object_map, plan, (origin, node) = grounder.map, require_floor(grounder.map), question.args
     is_whole_room = is_room(object_map, name_of(node)) and object_map.rooms.named(name_of(node))
     room = pick_room(grounder, node)[0] if is_whole_room else None
+    if room is not None and object_map.rooms[room].storey != object_map.rooms[0].storey:
+        raise Unmeasurable("not_found", "no_way", thing=node)
     goals = [grounder.pick_likeliest(node)] if room is None else []
     pose, agreement = _find_start(grounder, origin)
     start, places = np.array(pose[:2]), plan.centres.reshape(-1, 2)

@@ -185,8 +185,13 @@ def _word_rooms(result: results.RoomList, speaker: Speaker) -> Wording:
     if result.question.op == "room_of":
         subject = speaker.subject(result.objects[0], node) if result.objects else "you are"
         return Wording(names[0], write_sentence(f"{subject} in the {names[0]}"))
+    if result.question.op == "name":
+        return Wording(names[0], write_sentence(f"{describe(node)} is {describe(names[0])}"))
     listed = join_phrases([count_noun(*pair) for pair in Counter(names).items()])
-    if all(canonical(name) != canonical(name_of(node)) for name in names) and canonical(name_of(node)) != "room":
+    if (
+        not any(canonical(name).endswith(canonical(name_of(node))) for name in names)
+        and canonical(name_of(node)) != "room"
+    ):
         listed = f"{count_noun(canonical(name_of(node)), len(names))}, as part of {listed}"
     if result.question.op == "exists":
         return Wording("yes", f"Yes, I have seen {listed}.")
