@@ -10,7 +10,8 @@ _THIS_ROOM = re.compile(r"\b(?:this room|in here|(?:in|does) the room|same room 
 _ANOTHER_ROOM = re.compile(r"\b(?:the|my|our) (?!whole|entire|same|current)(\w+ room)\b")
 _ALL_ROOMS = re.compile(r"\b(?:floor|flat|apartment|house|home)\b")
 _STANDING_IN = re.compile(
-    r"\b(?:(?:i am|i'm|we are|we're)(?: now| standing| sitting)* in(?:side)?|(?:i|then) (?:walk|go|went|move)\w* (?:in)?to)"
+    r"\b(?:(?:i am|i'm|we are|we're)(?: now| standing| sitting)* in(?:side)?"
+    r"|(?:i|then) (?:walk|go|went|move)\w* (?:in)?to)"
     r" (?:the |my |our |a )?"
     r"((?:\w+ )?\w*room(?: \d+)?|\w+(?: \d+)?)"
 )

@@ -162,6 +162,7 @@ def _label_cells(object_map: "ObjectMap", doors: list[int]) -> tuple[NDArray[np.
 
     index_of, order = np.full(len(sizes), NO_ROOM), list(filter(is_room, order))
     index_of[order] = np.arange(len(order))
+    reached[[0, -1]] = reached[:, [0, -1]] = 0  # A point beyond the plan gets a cell of its border.
     return index_of[labels], index_of[reached]
 
 

@@ -54,7 +54,7 @@ class Measurement:
     objects_probability: float  # That the objects are the ones meant.
     pose_probability: float  # That the situation could be used.
     faint: bool  # It rests on an unlikely object, which is on the map only because it was asked for.
-    inferred: bool  # The fitted model placed the asker.
+    from_words: bool  # The asker was placed by a situation, and not by a pose.
     wording_features: Floats | None  # From these comes how likely a person is to give this answer,
     map_features: Floats | None  # and from these, how likely a scan's map is to be right about it.
 
@@ -68,7 +68,7 @@ class Measurement:
         by_people = None if self.wording_features is None else rate_wording(self.wording_features)
         if self.map_features is None:
             return by_people
-        if self.inferred:
+        if self.from_words:
             return by_people and by_people * self.map_probability
         return self.map_probability if self.result.question.op in CALIBRATED_ON_SCANS else None
 
@@ -89,7 +89,7 @@ class Measurement:
         if (
             self.faint
             or self.map_probability < _SURE_OF_MAP
-            or (self.inferred and (self.confidence or 1) < _SURE_OF_POSE)
+            or (self.from_words and (self.confidence or 1) < _SURE_OF_POSE)
         ):
             return Unmeasurable("ambiguous", "doubtful")
         return None
@@ -141,7 +141,7 @@ class Evaluator:
             grounder.probability,
             placed,
             any(own.requested and own.chance < _FITS for own in (self.object_map.objects[n] for n in result.objects)),
-            bool(viewpoint.used and viewpoint.used.inferred),
+            bool(viewpoint.used and not viewpoint.used.stated),
             describe_wording_doubt(grounder, result),
             describe_map_doubt(grounder, result),
         )
