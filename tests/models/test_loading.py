@@ -84,12 +84,11 @@ def models_of_agent(cli, monkeypatch):
     def run(*options):
         names = []
 
-        def stop(planner, agent, **_):
-            names.extend([getattr(planner, "model", None), agent.models.chat("model").model])
+        def stop(agent, _):
+            names.extend([agent.models.settings.planner, agent.models.chat("model").model])
             raise SpatioRouteError("Stopped before any model loads.")
 
-        monkeypatch.setattr("spatioroute.agents.assistant.create_assistant", stop)
-        monkeypatch.setattr("spatioroute.models.clients.connect", lambda *_: None)
+        monkeypatch.setattr("spatioroute.SpatialAgent.invoke", stop)
         assert "Stopped" in cli("agent", "Find a seat.", *options).err
         return names
 

@@ -30,6 +30,10 @@ ARGUMENTS = {
     "look_at_object": {"scene": "demo", "name": "chair 2", "question": "What color is it?"},
     "find_objects": {"scene": "demo", "description": "the chair next to the table"},
     "plan_route": {"scene": "demo", "to": "something to sit on", "pose": {"x": 2, "y": -2.5, "heading": 0}},
+    "query_scene": {"scene": "demo", "query": 'count("chair")'},
+    "search_frames": {"scene": "demo", "text": ""},
+    "look_at_frame": {"scene": "demo", "frame": 3, "box": [0.1, 0.1, 0.6, 0.6], "labels": True},
+    "locate_in_frame": {"scene": "demo", "frame": 3, "box": [0.3, 0.3, 0.6, 0.6]},
     "correct_map": {"scene": "red", "correction": "remove chair 3"},
 }
 

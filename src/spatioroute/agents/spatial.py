@@ -21,7 +21,7 @@ from spatioroute.graph.nodes import Nodes
 from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Answer, Failure, Question
 from spatioroute.language.chat_reader import TOOL, ChatReader
-from spatioroute.language.reading import Parser, parse
+from spatioroute.language.reading import Parser, Reading, parse
 from spatioroute.live.scene import LiveScene
 from spatioroute.mapping import MapperConfig
 from spatioroute.models.roles import Models
@@ -29,6 +29,7 @@ from spatioroute.models.runtime.worker import together
 from spatioroute.models.settings import Settings
 from spatioroute.prompts.wording import Prompts
 from spatioroute.reasoning.config import SolverConfig
+from spatioroute.reasoning.queries import Query
 from spatioroute.scenes.scene import Scene
 from spatioroute.store.opened import OpenScene
 from spatioroute.store.store import SceneLike, SceneStore
@@ -43,9 +44,10 @@ class SpatialAgent:
     """Answers questions about scenes. Models load when a question first needs them.
 
     The default policy is `geometry`.
-    `model`, `router` and `reader` are names or LangChain chat models. A `reader` writes queries in place of the
-    learned parser. `data` is a folder of scenes, and `objects`
-    a map file. By default `graph`, which a host may serve, opens no path outside `data`, while `invoke` and `batch`
+    `model`, `router`, `reader`, `planner` and `judge` are names or LangChain chat models. A `reader` writes queries
+    in place of the learned parser, and a `planner` calls the tools in the `agent` policy. `scene` is the one that
+    `graph` is asked about if its input names none. `data` is a folder of scenes, and `objects` is a map file.
+    By default `graph`, which a host may serve, opens no path outside `data`, while `invoke` and `batch`
     open any. `confined=True` confines them all, and `confined=False` none.
     `mapper` and `solver` hold the thresholds of mapping and of measuring.
     `options` are fields of `Policy` (frames, reflect, ...) or `Settings` (device, seed, ...).
@@ -58,6 +60,9 @@ class SpatialAgent:
         model: str | BaseChatModel | None = None,
         router: str | BaseChatModel | None = None,
         reader: str | BaseChatModel | None = None,
+        planner: str | BaseChatModel | None = None,
+        judge: str | BaseChatModel | None = None,
+        scene: str | None = None,
         data: str | Path | None = None,
         objects: str | Path | None = None,
         prompts: str | Path | Prompts | None = None,
@@ -67,19 +72,21 @@ class SpatialAgent:
         solver: SolverConfig | None = None,
         **options: Any,
     ) -> None:
-        roles = {"model": model, "router": router, "reader": reader}
+        roles = {"model": model, "router": router, "reader": reader, "planner": planner, "judge": judge}
         chat_models = {role: given for role, given in roles.items() if isinstance(given, BaseChatModel)}
         changes = {key: options.pop(key) for key in Policy.model_fields if key in options}
         try:
             settings = Settings(**options, **{role: roles[role] for role in roles.keys() - chat_models.keys()})
         except ValidationError as error:
             raise SpatioRouteError(explain(error)) from error
+        self.policy = Policy.of(policy or "geometry", **changes)
+        if self.policy.planning and planner is None and not settings.planner_url:  # The VLM must leave room for it.
+            settings = settings.model_copy(update={"planner": settings.name_of("planner")})
         self.models = Models(settings, cache or Cache(), chat_models)
         self.rooms = SceneStore(self.models, mapper or MapperConfig(), data, objects, bool(confined))
         self.solver = solver or SolverConfig()
         self.parser: Parser = parse if reader is None else ChatReader(partial(self.models.call_tool, "reader", TOOL))
-        self._graph_confined = confined is not False
-        self.policy = Policy.of(policy or "geometry", **changes)
+        self._graph_confined, self._scene = confined is not False, scene
         self._prompts = Prompts.load(prompts) if isinstance(prompts, str | Path) else prompts or Prompts()
 
     @property
@@ -89,10 +96,14 @@ class SpatialAgent:
 
     @cached_property
     def graph(self) -> Graph:
-        """The compiled LangGraph. It takes `Question`'s fields, and gives `answer` and `record`."""
-        return build_graph(
-            Nodes(self.policy, self.prompts, self.rooms, self.models, self.parser, self.solver, self._graph_confined)
-        )
+        """The compiled LangGraph. It takes `Question`'s fields or `messages`, and gives `answer` and `record`."""
+        parts = self.policy, self.prompts, self.rooms, self.models, self.parser, self.solver
+        nodes = Nodes(*parts, self._graph_confined, self._scene)
+        if not self.policy.planning:
+            return build_graph(nodes)
+        from spatioroute.agents.planning import Planning  # Other policies do not wait for LangChain's agents to load.
+
+        return build_graph(nodes, Planning(self, nodes))
 
     def with_policy(self, policy: str | Policy, **changes: Any) -> Self:
         """An agent with another policy, which shares this one's models and rooms."""
@@ -141,6 +152,13 @@ class SpatialAgent:
             except (SpatioRouteError, OSError) as error:
                 results.update(dict.fromkeys(group, error))
         return [_outcome(results[index]) for index in range(len(results))]
+
+    def measure(self, query: Query, question: Mapping[str, Any]) -> Answer:
+        """Return a query's answer from the map alone. `question` has the scene, and any pose or situation."""
+        parsed = Reading(query)
+        other = self.with_policy("geometry", frames=0, guess=False)
+        other.parser = lambda kind, text: parsed if kind == "question" else self.parser(kind, text)
+        return other.invoke({**question, "question": "?"})
 
     async def ainvoke(self, question: Askable, config: RunnableConfig | None = None) -> Answer:
         return await in_thread(partial(self.invoke, question, config))

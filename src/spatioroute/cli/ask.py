@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spatioroute.cli.console import note, print_json, progress, say
-from spatioroute.cli.options import POLICY_NAMES, Force, Json, Options, SceneOption, Situation, shared
+from spatioroute.cli.options import JUDGING, POLICY_NAMES, Force, Json, Options, SceneOption, Situation, shared
 from spatioroute.errors import SetupError, SpatioRouteError
 from spatioroute.files import MAX_TEXT_BYTES, decode
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from spatioroute.outputs import Outputs
 
 
-@shared()
+@shared(but=JUDGING)
 def ask(
     options: Options,
     scene: SceneOption,
@@ -57,7 +57,7 @@ def ask(
     with progress():
         room = agent.rooms.get(scene) if agent.policy.needs_scene or show else None
         source = room.scene if room else None
-        if agent.policy.geometry and agent.rooms.supplied:
+        if agent.policy.uses_map and agent.rooms.supplied:
             agent.rooms.supplied.of(scene)
         outputs = Outputs(force, [options.get("objects"), options.get("prompts"), *(source.files if source else ())])
         outputs.check(*filter(None, [show]))
@@ -74,7 +74,7 @@ def ask(
 
 
 @shared("reflect", "frames", "select", "poses")
-def graph(options: Options, policy: Annotated[str, typer.Option(help=f"{POLICY_NAMES}.")] = "route-r") -> None:
+def graph(options: Options, policy: Annotated[str, typer.Option(help=f"{POLICY_NAMES}.")] = "geometry") -> None:
     """Print a policy's graph as Mermaid. It loads no model."""
     from spatioroute import SpatialAgent
 
@@ -100,6 +100,8 @@ class _Session:
             if answer.source == "geometry" and not answer.reason:
                 note(f"  understood as {answer.query}")
                 note(f"  measured on the map from {answer.model}; {answer.evidence}")
+            for call in answer.tool_calls:
+                note(f"  {call['tool']}({call['arguments']})")
         for remark in answer.notes:
             note(f"Note: {remark}")
         if self.picture:
@@ -143,7 +145,7 @@ class _Session:
                 note(f"Error: {error}")
                 continue
             self.show(answer)
-            if self.agent.policy.long or self.agent.policy.geometry:
+            if self.agent.policy.long or self.agent.policy.uses_map:
                 history.append((line, answer.text))
 
     def _follows_on(self, line: str) -> bool:

@@ -1,18 +1,22 @@
 """`eval`, `score` and `report`."""
 
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from spatioroute.cli.console import note, print_json, print_tables, progress, say
-from spatioroute.cli.options import POLICY_NAMES, Force, Json, Options, shared
+from spatioroute.cli.options import JUDGING, POLICY_NAMES, Force, Json, Options, shared
+from spatioroute.errors import SpatioRouteError
 
-DatasetName = Annotated[str, typer.Argument(help="sqa3d, scanqa, vsibench, or a question file (JSON Lines or CSV).")]
+DatasetName = Annotated[
+    str, typer.Argument(help="sqa3d, scanqa, vsibench, openeqa, beacon3d, or a question file (JSON Lines or CSV).")
+]
 Split = Annotated[str | None, typer.Option(help="[default: test; scanqa: val]")]
 
 
-@shared(but="guess")
+@shared(but=["guess"])
 def evaluate(
     options: Options,
     dataset: DatasetName,
@@ -46,6 +50,7 @@ def evaluate(
     with progress():
         metrics = evaluation.evaluate(dataset, list(dict.fromkeys(policy or ["route-r"])), out=out, **options)
     print_json(metrics) if as_json else print_tables(metric_tables(metrics))
+    _require_marks(metrics, failed=any(own["failed"] for own in metrics.values()))
     if failing := [name for name in metrics if metrics[name]["failed"]]:
         for name in failing:
             first = next(iter(Run(out / name).failures().values()))
@@ -53,7 +58,16 @@ def evaluate(
         raise typer.Exit(1)
 
 
-@shared("data")
+def _require_marks(runs: dict[str, dict[str, Any]], failed: bool = False) -> None:
+    """Name the runs with answers that the judge did not mark, and exit unless other failures are still to be told."""
+    unmarked = {name: count for name, metrics in runs.items() if (count := metrics.get("judge", {}).get("unmarked"))}
+    for name, count in unmarked.items():
+        note(f"Error: the judge did not mark {count} answers of {name}. Run again with --judge to retry.")
+    if unmarked and not failed:
+        raise typer.Exit(1)
+
+
+@shared("data", *JUDGING, "device")
 def score(
     options: Options,
     dataset: DatasetName,
@@ -68,10 +82,19 @@ def score(
 
     questions = load_dataset(dataset, options.get("data"), split)
     with progress():
-        metrics = scoring.score(
-            questions.benchmark, questions.items, scoring.read_predictions(predictions, questions.items)
-        )
+        said, judge = scoring.read_predictions(predictions, questions.items), None
+        if options.keys() & set(JUDGING):
+            from spatioroute import SpatialAgent
+            from spatioroute.evals.judging import Judge
+            from spatioroute.evals.records import identifier
+
+            judge = Judge(SpatialAgent(**options).models)
+            for row in chain.from_iterable(judge.mark_all(questions.benchmark, questions.items, said)):
+                key = identifier(row["question_id"])
+                said[key] = {**said[key], **row}
+        metrics = scoring.score(questions.benchmark, questions.items, said, judge=judge.description if judge else None)
     print_json(metrics) if as_json else print_tables(metric_tables({predictions.stem: metrics}))
+    _require_marks({predictions.stem: metrics})
 
 
 def report(
@@ -83,15 +106,20 @@ def report(
     ] = None,
     html: Annotated[Path | None, typer.Option(help="Also write one self-contained page.")] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    latex: Annotated[bool, typer.Option("--latex", help="Print LaTeX tables, for the booktabs package.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each run and type.")] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Compare runs, with 95% intervals and paired tests."""
     from spatioroute.evals.report.comparison import compare, summarise
+    from spatioroute.evals.report.exports import write_csv, write_latex
     from spatioroute.evals.report.tables import report_tables
     from spatioroute.evals.runs.folder import find_runs
     from spatioroute.outputs import Outputs
 
+    if as_json + markdown + latex + csv > 1:
+        raise SpatioRouteError("Choose one of --json, --markdown, --latex and --csv.")
     others = [path for path in runs if path.is_file()]
     found = find_runs(path for path in runs if path not in others)
     outputs = Outputs(
@@ -105,6 +133,10 @@ def report(
         print_json(summaries)
     elif markdown:
         say("\n\n".join(table.markdown() for table in tables))
+    elif latex:
+        say("\n\n".join(map(write_latex, tables)))
+    elif csv:
+        say(write_csv(summaries).removesuffix("\n"))
     else:
         print_tables(tables)
     if html:

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +12,7 @@ SceneOption = Annotated[str, Option(help="A video, image, folder or scan; `demo`
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Situation = Annotated[str, Option(help='Where you are: "I am at the table, facing the TV."')]
 Force = Annotated[bool, Option("--force", help="Replace files that this did not write, or that were edited.")]
-POLICY_NAMES = "baseline, situated, cot, route-r, route-l, spatial-prompting, geometry, blind, or MODULE:NAME"
+POLICY_NAMES = "baseline, situated, cot, route-r, route-l, spatial-prompting, geometry, agent, blind, or MODULE:NAME"
 
 # The names are SpatialAgent's keywords. An option left out keeps the default of the policy or the device.
 _SHARED: dict[str, tuple[Any, Any]] = {
@@ -24,6 +24,11 @@ _SHARED: dict[str, tuple[Any, Any]] = {
     "router": (str, Option(help="The text model of route-l.")),
     "reader": (str, Option(help="A chat model that writes the query, in place of the learned parser.")),
     "reader_url": (str, Option(help="An OpenAI-compatible server that serves --reader.")),
+    "planner": (str, Option(help="agent: a tool-calling model, named as --model is.  [default: a local Qwen]")),
+    "planner_url": (str, Option(help="An OpenAI-compatible server that serves --planner.")),
+    "max_steps": (int, Option(help="agent: the most calls to the planner.  [default: 12]")),
+    "judge": (str, Option(help="A chat model that marks each answer from 1 to 5, named as --model is.")),
+    "judge_url": (str, Option(help="An OpenAI-compatible server that serves --judge.")),
     "device": (str, Option(help="cuda, cuda:1, mps or cpu.  [default: the fastest]")),
     "precision": (str, Option(help="fp32, bf16, fp16, 8bit or 4bit.  [default: the fastest of the first three]")),
     "temperature": (float, Option(help="Above 0, answers are sampled.  [default: 0]")),
@@ -46,12 +51,13 @@ _SHARED: dict[str, tuple[Any, Any]] = {
     "matcher": (str, Option(help="The SigLIP model that checks doubtful objects, or `none`.")),
 }
 SELECTION = ("frames", "select", "alpha", "beta", "candidates", "embedder")
+PLANNING, JUDGING = ("planner", "planner_url", "max_steps"), ("judge", "judge_url")
 Options = dict[str, Any]
 
 
-def shared(*names: str, but: str = "") -> Callable[[Callable[..., None]], Callable[..., None]]:
+def shared(*names: str, but: Collection[str] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Gives a command the named options, or all of them. Those that the user sets arrive as `options`."""
-    chosen = {name: _SHARED[name] for name in names or _SHARED if name != but}
+    chosen = {name: _SHARED[name] for name in names or _SHARED if name not in but}
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from spatioroute.cli.console import note, say
-from spatioroute.cli.options import Options, SceneOption, shared
+from spatioroute.cli.options import PLANNING, POLICY_NAMES, Options, SceneOption, shared
 from spatioroute.threads import start
 
 
@@ -27,10 +27,12 @@ from spatioroute.threads import start
     "select",
     "guess",
     "long",
+    *PLANNING,
 )
 def view(
     options: Options,
     scene: SceneOption,
+    policy: Annotated[str | None, typer.Option(help=f"{POLICY_NAMES}.  [default: geometry]")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
@@ -39,7 +41,7 @@ def view(
     from spatioroute.viewer.server import HOST, listen, serve
     from spatioroute.viewer.visit import Visit
 
-    visit = Visit(SpatialAgent(**options), scene)
+    visit = Visit(SpatialAgent(policy, **options), scene)
     token = secrets.token_hex(16)
     with listen(port) as listener, tempfile.TemporaryDirectory() as private, contextlib.suppress(KeyboardInterrupt):
         say(url := f"http://{HOST}:{listener.getsockname()[1]}/{token}/")

@@ -42,17 +42,25 @@ def evaluate(
     changes = {name: options.pop(name) for name in Policy.model_fields if name in options and name != "prompts"}
     listed = [policies] if isinstance(policies, str | Policy) else policies
     chosen = [Policy.of(policy, **changes) for policy in listed]
-    chosen = [policy.changed(guess=policy.geometry) for policy in chosen]  # A benchmark gives nothing for "unknown".
+    # A benchmark gives nothing for "unknown", and no answer may change the map that the next one is given.
+    chosen = [policy.changed(guess=policy.geometry, edits=not policy.planning) for policy in chosen]
     data = Path(data) if data else None
     questions = load_dataset(str(dataset), data, split)
-    make_agent = partial(SpatialAgent, data=scenes or data or Path(dataset).parent, **options)
+    make_agent = partial(
+        SpatialAgent,
+        "agent" if any(own.planning for own in chosen) else None,
+        data=scenes or data or Path(dataset).parent,
+        **options,
+    )
     agent, cluster = make_agent(), None
     with contextlib.ExitStack() as stack:
         if ray_address or (workers or 1) > 1:
             cluster = stack.enter_context(on_ray(make_agent, workers, ray_address, len(by_scene(questions.items))))
+        if agent.models.has("judge"):
+            agent.models.chat("judge")  # A judge that cannot be set up is refused before any work is done.
         planning = partial(make_plan, data=data, hints=hints, limit=limit, available_only=available_only)
         plan = planning(agent, questions, chosen, describe_models=cluster.describe_models if cluster else None)
-        count, model = len(plan.dataset.items), plan.records[0]["model"]["name"]
+        count, model = len(plan.dataset.items), (plan.records[0]["planner"] or plan.records[0]["model"])["name"]
         covered = len(by_scene(plan.dataset.items))
         log.info(
             "%s questions on %d scene%s, with %s",

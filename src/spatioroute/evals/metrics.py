@@ -8,6 +8,7 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.benchmarks.benchmark import Benchmark, Pairs, Prediction, Rule
 from spatioroute.evals.benchmarks.question_file import as_answer
 from spatioroute.evals.item import Item
+from spatioroute.evals.judging import summarise_marks
 from spatioroute.evals.records import identifier, read_rows
 from spatioroute.evals.scoring import matching
 from spatioroute.evals.scoring.matching import percent
@@ -40,9 +41,13 @@ def read_predictions(path: Path, items: Sequence[Item], partial: bool = False) -
 
 
 def score(
-    benchmark: Benchmark, items: Sequence[Item], predictions: Mapping[str, Prediction], failed: int = 0
+    benchmark: Benchmark,
+    items: Sequence[Item],
+    predictions: Mapping[str, Prediction],
+    failed: int = 0,
+    judge: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Percentages are over the questions that have a reference answer."""
+    """Percentages are over the questions that have a reference answer. `judge` describes whoever marked them."""
     pairs = [(item, predictions.get(item.key)) for item in items if item.answers]
     metrics: dict[str, Any] = {
         "total": len(items),
@@ -59,7 +64,22 @@ def score(
     if measured := [(item, said) for item, said in pairs if said and said.get("source") == "geometry"]:
         by_type = _by_type(benchmark, measured, [item for item, _ in measured])
         metrics["geometry"] = _summary(benchmark, measured) | {"by_type": by_type}
+    if planned := [said for said in predictions.values() if said.get("source") == "agent"]:
+        metrics["agent"] = _summarise_work(planned)
+    if judge:
+        metrics["judge"] = summarise_marks(benchmark, items, predictions, judge)
     return metrics | ({benchmark.name: own} if (own := benchmark.own_metrics(pairs)) else {})
+
+
+def _summarise_work(answers: Sequence[Prediction]) -> dict[str, float]:
+    """Return what the planner spent on an answer, on average."""
+    totals = {
+        "steps": sum(said["steps"] for said in answers),
+        "tool_calls": sum(len(said["tool_calls"]) for said in answers),
+        "tool_errors": sum(call["failed"] for said in answers for call in said["tool_calls"]),
+        **{f"{kind}_tokens": sum(said["tokens"][kind] for said in answers) for kind in ("input", "output")},
+    }
+    return {name: round(total / len(answers), 2) for name, total in totals.items()}
 
 
 def _by_type(benchmark: Benchmark, pairs: Pairs, items: Sequence[Item]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol, cast
 
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langgraph.graph import END, START, StateGraph
@@ -18,31 +18,41 @@ from spatioroute.threads import in_thread
 
 Graph = CompiledStateGraph[State, Any, Input, Output]
 
-_BLOCKING = {"parse", "measure", "look", "synthesize", "answer", "reflect"}
+_BLOCKING = {"parse", "measure", "look", "synthesize", "answer", "reflect", "plan"}
 
 
-def build_graph(nodes: Nodes) -> Graph:
+class Planner(Protocol):
+    def plan(self, state: State) -> State: ...
+
+    def tools(self, state: State) -> State: ...
+
+
+def build_graph(nodes: Nodes, planner: Planner | None = None) -> Graph:
+    """Return a policy's graph. One that plans needs a `planner`, whose tools lie above this package."""
     # Models are bound in the nodes, not passed as context: a subgraph is handed its parent's context.
     policy = nodes.policy
     routing = "route" if callable(policy.routing) else policy.routing
     optional = dict.fromkeys(("parse", "measure", "look"), policy.geometry) | {"reflect": policy.reflect}
-    own = [
-        step
-        for step in ("classify", "parse", "measure", "look", routing, "answer", "reflect", "extract")
-        if optional.get(step, True)
-    ]
+    usual = ("classify", "parse", "measure", "look", routing, "answer", "reflect", "extract")
+    own = ["classify", "plan", "extract"] if planner else [step for step in usual if optional.get(step, True)]
     if unknown := policy.after.keys() - set(own):
         raise SpatioRouteError(f"{policy.name} has no node {min(unknown)!r} to follow. It has: {', '.join(own)}.")
     builder, steps = StateGraph(State, input_schema=Input, output_schema=Output), [START]
     for step in own:
-        node = getattr(nodes, step)
+        node = planner.plan if planner and step == "plan" else getattr(nodes, step)
         builder.add_node(step, _awaitable(node) if step in _BLOCKING else node, metadata=_shown(step, routing, policy))
         steps.append(step)
         if step in policy.after:
             builder.add_node(f"after_{step}", RunnableLambda(_checked(step, policy.after[step])), input_schema=State)
             steps.append(f"after_{step}")
     for step, following in pairwise([*steps, END]):
-        if following in ("look", routing) and policy.geometry:
+        if planner and following == "extract":
+            builder.add_node("tools", _awaitable(planner.tools)).add_edge("tools", "plan")
+            builder.add_conditional_edges(step, _sureness, {"sure": "extract", "unsure": "tools"})
+        elif following == "look" and policy.clarify:
+            builder.add_node("clarify", _awaitable(nodes.clarify)).add_edge("clarify", "measure")
+            builder.add_conditional_edges(step, _sureness, {"sure": "extract", "unsure": following, "asks": "clarify"})
+        elif following in ("look", routing) and policy.geometry:
             builder.add_conditional_edges(step, _sureness, {"sure": "extract", "unsure": following})
         else:
             builder.add_edge(step, following)
@@ -60,11 +70,12 @@ def _awaitable(node: Callable[[State], State]) -> RunnableLambda[State, State]:
 
 def _checked(step: str, hook: Callable[..., Any]) -> Callable[[State, RunnableConfig], State]:
     """Return a node that runs a hook on a copy of the state, and refuses the changes that would not be applied."""
-    outputs = Output.__annotations__.keys()
-    usable = outputs if step == "extract" else State.__annotations__.keys() - outputs
+    outputs = {"answer", "record"}
+    usable = outputs if step == "extract" else State.__annotations__.keys() - Output.__annotations__.keys()
 
     def run(state: State, config: RunnableConfig) -> State:
-        changes: State = RunnableLambda(hook).invoke(deepcopy(state), config) or State()
+        given = cast(State, {key: value for key, value in state.items() if key != "messages"})
+        changes: State = RunnableLambda(hook).invoke(deepcopy(given), config) or State()
         if unused := changes.keys() - usable:
             raise SpatioRouteError(
                 f"After {step}, changing {min(unused)!r} has no effect. These do: {', '.join(sorted(usable))}."
@@ -81,7 +92,7 @@ def _checked(step: str, hook: Callable[..., Any]) -> Callable[[State, RunnableCo
 
 
 def _sureness(state: State) -> str:
-    return "sure" if "source" in state["finding"] else "unsure"
+    return "asks" if state["doubt"] else "sure" if "source" in state["finding"] else "unsure"
 
 
 def _shown(step: str, routing: str, policy: Policy) -> dict[str, Any] | None:

@@ -6,31 +6,36 @@ from dataclasses import dataclass
 
 from spatioroute.graph.asking import prepare_evaluator
 from spatioroute.graph.deciding import choose_answerer, find_topic, is_about_looks
-from spatioroute.graph.state import Asked, Finding, Parsed
+from spatioroute.graph.state import Asked, Doubt, Finding, Parsed
 from spatioroute.language.conversation import read_question
 from spatioroute.language.reading import Parser, Reading
 from spatioroute.language.situation import read_stance
+from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.mapping.reconstruction.sfm import ReconstructionError
 from spatioroute.prompts.extract import UNKNOWN, choose
 from spatioroute.reasoning.config import SolverConfig
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.evaluator import Evaluator, Measurement
+from spatioroute.reasoning.measuring.bearings import find_landmark
 from spatioroute.reasoning.queries import (
     Node,
+    conditions_of,
     format_node,
     format_query,
+    name_of,
     op_of,
     parse_query,
     walk,
 )
 from spatioroute.reasoning.results import Quantity, Route
-from spatioroute.reasoning.wording.phrases import explain_cause, join_phrases
+from spatioroute.reasoning.wording.phrases import explain_cause, is_plural, join_phrases
 from spatioroute.reasoning.wording.sentences import word_range
 from spatioroute.reasoning.wording.speaker import Speaker
 from spatioroute.store.opened import OpenScene
 
 # In a guess, the confidence below which the VLM is more often right than the map: with frames, and without.
 _VLM_SEEING, _VLM_BLIND = 0.3, 0.1
+_MOST_CHOICES = 8
 _ESTIMATED = 'The scale is estimated. To fix it, put a line such as "set door height to 2.03 m" in {}.'
 NOTHING_SEEN = Finding(source="none", text=UNKNOWN, reason="no_map", sentence="I have seen nothing yet.")
 
@@ -64,6 +69,27 @@ def mark_guess(excuse: str, sentence: str) -> str:
     return f"{excuse} My guess: {sentence}".strip()
 
 
+def _find_doubt(object_map: ObjectMap, measurement: Measurement | None, shortfall: Unmeasurable | None) -> Doubt | None:
+    if shortfall and shortfall.reason == "no_position":
+        return Doubt(question="Where are you, and what are you facing?", choices=[], thing="")
+    if (
+        not measurement
+        or (shortfall and shortfall.reason != "ambiguous")
+        or op_of(measurement.result.question) == "where"
+    ):
+        return None
+    for thing, indices in measurement.rivals.items():
+        if name_of(thing) and not is_plural(name_of(thing)) and not conditions_of(thing):
+            speaker, labels = Speaker(object_map), [object_map.labels[index] for index in indices[:_MOST_CHOICES]]
+            marks = (find_landmark(object_map, index) for index in indices)
+            listed = "; ".join(
+                f"{label}, {speaker.landmark(mark)}" if mark else label
+                for label, mark in zip(labels, marks, strict=False)
+            )
+            return Doubt(question=f"Which one? {listed}.", choices=labels, thing=format_node(thing))
+    return None
+
+
 def _is_worth_giving(measurement: Measurement, shortfall: Unmeasurable) -> bool:
     """Return whether to give the map's answer with its doubt, though nobody asked for guesses. A count has a range."""
     return shortfall.cause == "doubtful" or (
@@ -72,12 +98,19 @@ def _is_worth_giving(measurement: Measurement, shortfall: Unmeasurable) -> bool:
 
 
 class Measuring:
-    """One question on its way through the map. With `guess`, a marked guess is given in place of `unknown`."""
+    """One question on its way through the map. With `guess`, a marked guess is given in place of `unknown`.
 
-    def __init__(self, opened: OpenScene, asked: Asked, parsed: Parsed, config: SolverConfig, guess: bool) -> None:
+    `sees` says whether the policy shows the VLM any frames.
+    """
+
+    def __init__(
+        self, opened: OpenScene, asked: Asked, parsed: Parsed, config: SolverConfig, guess: bool, sees: bool
+    ) -> None:
+        self._sees = sees
         self._opened, self._asked, self._parsed, self._config, self._guess = opened, asked, parsed, config, guess
         self._query = parse_query(parsed["query"]) if parsed["query"] else None
         self._reading = Reading(self._query, parsed["probability"], tuple(parsed["unused"]))
+        self.doubt: Doubt | None = None  # What the user could settle. It is known after `run`.
         self._questions = self._query.questions if self._query else ()
 
     def run(self) -> tuple[Finding, Sequence[str]]:
@@ -93,6 +126,7 @@ class Measuring:
             evaluator.object_map.notes,
         )
         first, shortfall = attempts[0].measurement, attempts[0].shortfall
+        self.doubt = _find_doubt(evaluator.object_map, first, shortfall)
         if first and self._asked["options"] and not choose(first.answer, self._asked["options"]).isupper():
             return self._hand_over(Unmeasurable("not_understood", "no_option"), notes)
         if first and (
@@ -186,7 +220,7 @@ class Measuring:
 
     def _hand_over(self, shortfall: Unmeasurable, notes: Sequence[str]) -> tuple[Finding, Sequence[str]]:
         opened, first = self._opened, self._questions[0] if self._questions else None
-        topic, sees = find_topic(first, searched=not opened.supplied), opened.scene is not None
+        topic, sees = find_topic(first, searched=not opened.supplied), opened.scene is not None and self._sees
         answerer, excuse = choose_answerer(shortfall.reason, topic, sees, self._guess), explain_cause(shortfall)
         if answerer == "nobody":
             return Finding(source="none", text=UNKNOWN, reason=shortfall.reason, sentence=excuse), notes

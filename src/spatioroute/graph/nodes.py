@@ -9,6 +9,8 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.config import get_config
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.graph.clarifying import clarify
+from spatioroute.graph.conversing import read_turn, write_reply
 from spatioroute.graph.looking import look
 from spatioroute.graph.measuring import NOTHING_SEEN, Measuring, mark_guess, parse_asked
 from spatioroute.graph.messages import compose, transcript
@@ -30,6 +32,7 @@ from spatioroute.store.store import SceneStore
 
 _SHORT_TOKENS = 64
 _LONG_TOKENS = 256
+_MOST_CLARIFYING = 3
 _GUESS = "This is a guess, not a measurement."
 _CUT_SITUATION = f"Only the last {LONGEST_SITUATION} characters of the situation were used to place you."
 _CUT_OFF = "The model's reply was cut off at the token limit."
@@ -46,32 +49,55 @@ class Nodes:
     parser: Parser
     solver: SolverConfig
     confined: bool = True  # Whether a scene that the graph's input names must be one that the tools could reach.
+    default_scene: str | None = None
 
     def classify(self, state: Input) -> State:
         """Also overwrites everything that an earlier question left on this thread."""
-        question = get_config()["configurable"].get("spatioroute_question")
-        question = question or Question.of({key: state.get(key) for key in Question.model_fields})
-        if not isinstance(state["scene"], str):
+        configured = get_config()["configurable"]
+        given = {key: state.get(key) for key in Question.model_fields}
+        conversing = given["question"] is None and "messages" in state
+        if conversing:
+            given = read_turn(state["messages"], given, self.parser)
+        given["scene"] = given["scene"] or configured.get("scene") or self.default_scene
+        question = configured.get("spatioroute_question") or Question.of(given)
+        if not isinstance(given["scene"], str):
             raise SpatioRouteError("The graph takes a scene's name: pass str(path), or agent.add_scene(scene).")
         situation = question.situation if self.policy.situation else ""
-        asked = cast(Asked, dict(question) | {"scene": state["scene"], "situation": situation})
+        asked = cast(Asked, dict(question) | {"scene": given["scene"], "situation": situation})
         classifier = self.policy.classifier
         kind = classifier(_question(asked)) if classifier else classify(question.question)
-        return State(
-            asked=asked, question_type=kind, task="", finding={}, views=[], notes=[], started=time.time(), answer=""
-        )
+        fresh = State(task="", finding={}, views=[], doubt=None, clarified=0, transcript=[], notes=[], answer="")
+        if not conversing and "|" in configured.get("checkpoint_ns", ""):  # A host must not get its own messages back.
+            fresh["messages"] = cast(Any, None)
+        return fresh | State(asked=asked, question_type=kind, conversing=conversing, started=time.time())
 
     def parse(self, state: State) -> State:
         cut = len(state["asked"]["situation"]) > LONGEST_SITUATION and state["asked"]["pose"] is None
         return State(parsed=parse_asked(state["asked"], self.parser), notes=_noted(state, *[_CUT_SITUATION] * cut))
 
     def measure(self, state: State) -> State:
-        finding, notes = self._measuring(state).run()
-        return State(finding=finding, notes=_noted(state, *notes))
+        measuring = self._measuring(state)
+        finding, notes = measuring.run()
+        # `SpatialAgent.invoke` has no checkpointer, and so nobody to ask.
+        may_ask = (
+            self.policy.clarify
+            and state["clarified"] < _MOST_CLARIFYING
+            and "spatioroute_question" not in get_config()["configurable"]
+        )
+        return State(finding=finding, doubt=measuring.doubt if may_ask else None, notes=_noted(state, *notes))
+
+    def clarify(self, state: State) -> State:
+        assert state["doubt"] is not None
+        changes = clarify(state["asked"], state["parsed"], state["doubt"], self.parser, self._measuring(state).prepare)
+        if not state["doubt"]["choices"]:
+            changes["parsed"] = state["parsed"] | {"stance": parse_asked(changes["asked"], self.parser)["stance"]}
+        return changes | State(clarified=state["clarified"] + 1)
 
     def look(self, state: State) -> State:
         doubted = state["finding"]["reason"] == "not_found"
-        found, views = look(self._opened(state), state["parsed"], doubted, self.policy, self._measuring(state).prepare)
+        found, views = look(
+            self.open_scene(state), state["parsed"], doubted, self.policy, self._measuring(state).prepare
+        )
         return State(finding=state["finding"] | found, views=views)
 
     def fixed(self, state: State) -> State:
@@ -127,12 +153,20 @@ class Nodes:
             notes=_noted(state, *([_GUESS] if guessing else [])),
             seconds=round(time.time() - state["started"], 4),
         )
-        return State(answer=answer.answer, record=answer.model_dump(mode="json"))
+        reply = State(messages=[write_reply(asked, answer)]) if state["conversing"] else State()
+        return reply | State(answer=answer.answer, record=answer.model_dump(mode="json"))
 
     def _measuring(self, state: State) -> Measuring:
-        return Measuring(self._opened(state), state["asked"], state["parsed"], self.solver, self.policy.guess)
+        return Measuring(
+            self.open_scene(state),
+            state["asked"],
+            state["parsed"],
+            self.solver,
+            self.policy.guess,
+            bool(self.policy.frames),
+        )
 
-    def _opened(self, state: State) -> OpenScene:
+    def open_scene(self, state: State) -> OpenScene:
         """Return the scene that `SpatialAgent` opened, or else the one that the graph's own caller named."""
         name = state["asked"]["scene"]
         try:
@@ -157,7 +191,7 @@ class Nodes:
         return self.prompts.long if self.policy.long else self.prompts.short
 
     def _ask(self, state: State, closing: str, max_tokens: int, final: bool = True) -> State:
-        if self.policy.frames and self._opened(state).is_empty:
+        if self.policy.frames and self.open_scene(state).is_empty:
             return State(finding=NOTHING_SEEN.copy())
         shown = self._shown(state)
         messages = compose(self.prompts, self.policy, shown, state["asked"]["history"], f"{state['task']}\n{closing}")
@@ -174,10 +208,12 @@ class Nodes:
         return State(finding=finding, notes=_noted(state, *shown.notes, *cut_off))
 
     def _shown(self, state: State) -> Keyframes:
-        """Return the view that `look` chose, or else the scene's keyframes."""
+        """Return the frames that the policy or `look` chose for this question, or else the scene's keyframes."""
         if not self.policy.frames:
             return Keyframes()
-        opened = self._opened(state)
+        opened = self.open_scene(state)
+        if self.policy.frames_for and opened.scene:
+            return opened.keyframes_at(self.policy.frames_for(_question(state["asked"]), opened.scene), self.policy)
         chosen = next((opened.show(**view) for view in state["views"]), None)
         return chosen if chosen and chosen.frames else opened.keyframes(self.policy)
 
@@ -187,7 +223,7 @@ class Nodes:
 
 
 def _short(asked: Asked, finding: Finding) -> str:
-    if finding["source"] == "vlm" or (finding["source"] == "geometry" and asked["options"]):
+    if finding["source"] in ("vlm", "agent") or (finding["source"] == "geometry" and asked["options"]):
         return short_answer(asked["question"], finding["text"], asked["options"])
     return WORDS.get(finding["text"], finding["text"])
 

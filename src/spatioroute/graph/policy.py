@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, Literal, Self
 
@@ -13,6 +13,7 @@ from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.graph.state import Question
 from spatioroute.mapping.keyframes.selection import Selection
 from spatioroute.prompts.wording import Prompts
+from spatioroute.scenes.scene import Scene
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ _NAMED: dict[str, dict[str, Any]] = {
         "annotation": True,
     },
     "geometry": {"geometry": True},
+    "agent": {"planning": True},
     "blind": {"frames": 0},
 }
 NAMES = tuple(_NAMED)
@@ -44,6 +46,7 @@ class Policy(Selection):
     version: str | int | float | None = None  # Change it when a hook changes in a way that its source does not show.
     routing: Literal["fixed", "rule", "synthesize"] | Callable[[Question], str] = "rule"
     classifier: Callable[[Question], str] | None = None  # Gives the type that `rule` routes by.
+    frames_for: Callable[[Question, Scene], Iterable[int]] | None = None  # Chooses the frames for one question.
     after: dict[str, Callable[..., Any]] = Field(default_factory=dict)  # Extra nodes, by the node that they follow.
     prompts: dict[str, Any] = Field(default_factory=dict)  # Wording for this policy alone.
     situation: bool = True
@@ -51,6 +54,10 @@ class Policy(Selection):
     long: bool = False  # Full sentences, not a word or phrase.
     geometry: bool = False  # Measure what the object map can settle.
     guess: bool = False  # Where it cannot, give a marked guess in place of "unknown".
+    clarify: bool = False  # In a graph with a checkpointer, interrupt to ask "which one?" or "where are you?".
+    planning: bool = False  # A tool-calling model answers, in place of all the rest.
+    max_steps: int = Field(12, ge=1, le=200)  # The most calls to the planner.
+    edits: bool = True  # The tools may change the map.
     preamble: bool = False
     role: str = Field("", max_length=2000)  # Such as "You are a home assistant."
     annotation: bool = False  # Tells the model not to mention the frames in a long answer.
@@ -63,7 +70,11 @@ class Policy(Selection):
 
     @property
     def needs_scene(self) -> bool:
-        return bool(self.frames or self.geometry)
+        return bool(self.frames or self.uses_map)
+
+    @property
+    def uses_map(self) -> bool:
+        return self.geometry or self.planning
 
     @classmethod
     def named(cls, name: str, /, **changes: Any) -> "Policy":

@@ -1,9 +1,11 @@
-"""Questions, answers, and the graph's state. The state holds only ids, text and numbers."""
+"""Questions, answers, and the graph's state. What is checkpointed holds only ids, text and numbers."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NotRequired
 
-from langgraph.channels import EphemeralValue
+from langchain_core.messages import AnyMessage
+from langgraph.channels import EphemeralValue, LastValue, UntrackedValue
+from langgraph.graph import add_messages
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, ValidationError, field_validator
 from typing_extensions import TypedDict  # pydantic can make no schema of typing's before Python 3.12.
 
@@ -14,7 +16,7 @@ from spatioroute.store.opened import OpenScene
 from spatioroute.store.store import SceneLike
 
 MAX_CHARACTERS = 10_000
-Source = Literal["vlm", "geometry", "none"]
+Source = Literal["vlm", "geometry", "agent", "none"]
 
 
 class Question(BaseModel):
@@ -53,6 +55,16 @@ class Question(BaseModel):
             raise SpatioRouteError(f"Bad {explain(error)}.") from error
 
 
+class Step(TypedDict):
+    """One call that the planner made of a tool."""
+
+    step: int  # The planner's reply that made it, counted from 1.
+    tool: str
+    arguments: Any
+    result: str
+    failed: bool
+
+
 class Answer(BaseModel):
     answer: str  # Short.
     text: str  # The model's own words.
@@ -74,6 +86,9 @@ class Answer(BaseModel):
     pose: Pose | None = None  # Where geometry placed the asker.
     objects: list[dict[str, Any]] = []  # The objects that geometry measured.
     route: list[tuple[float, float]] | None = None  # The corners of a path, as x and y.
+    steps: int = 0  # How often the planner was called,
+    tool_calls: list[Step] = []  # what it asked of the tools,
+    tokens: dict[str, int] = {}  # and its "input" and "output" tokens, as its server counts them.
     seconds: float
 
 
@@ -83,11 +98,33 @@ class Failure(BaseModel):
     error: str
 
 
-class Input(TypedDict):
-    """`Question`'s fields. They last one step, so a reused thread cannot pass them to its next question."""
+class Conversation(LastValue[Any]):
+    """A channel of messages, to which updates are added. It is absent until it has some, and None empties it."""
 
-    scene: Annotated[str, EphemeralValue]
-    question: Annotated[str, EphemeralValue]
+    def update(self, values: Sequence[Any]) -> bool:
+        for value in values:
+            if value is None:
+                self.value = LastValue(Any).value
+                continue
+            try:
+                self.value = add_messages(self.get() if self.is_available() else [], value)
+            except (ValueError, TypeError, NotImplementedError):  # A host's `messages` may hold anything.
+                self.value = value
+        return bool(values)
+
+
+Messages = Annotated[list[AnyMessage], Conversation]
+
+
+class Input(TypedDict):
+    """`Question`'s fields. They last one step, so a reused thread cannot pass them to its next question.
+
+    With no `question`, the last of `messages` is asked.
+    """
+
+    messages: NotRequired[Messages]
+    scene: NotRequired[Annotated[str, EphemeralValue]]
+    question: NotRequired[Annotated[str, EphemeralValue]]
     situation: NotRequired[Annotated[str, EphemeralValue]]
     pose: NotRequired[Annotated[Any, EphemeralValue]]  # In any form that `read_pose` takes.
     options: NotRequired[Annotated[list[str], EphemeralValue]]
@@ -97,6 +134,7 @@ class Input(TypedDict):
 class Output(TypedDict):
     answer: str
     record: dict[str, Any]  # `Answer`'s fields.
+    messages: NotRequired[Messages]
 
 
 class Asked(TypedDict):
@@ -135,6 +173,17 @@ class Finding(TypedDict, total=False):
     prompt: str
     frames: list[int]
     reasoning: str
+    steps: int
+    tool_calls: list[Step]
+    tokens: dict[str, int]
+
+
+class Doubt(TypedDict):
+    """What the user could settle."""
+
+    question: str
+    choices: list[str]  # The labels of the objects that fit. With none, it asks where the user is.
+    thing: str  # The part of the query that they fit, in its text form.
 
 
 class Shown(TypedDict):
@@ -154,6 +203,11 @@ class State(TypedDict, total=False):
     task: str  # The routed prompt, without its closing instruction.
     finding: Finding
     views: list[Shown]  # If there are any, they are shown in place of the policy's frames.
+    doubt: Doubt | None
+    clarified: int  # How often the user has been asked.
+    conversing: bool  # The question came in `messages`, and so the reply goes there.
+    messages: Messages
+    transcript: Annotated[list[AnyMessage], UntrackedValue]  # The planner's, whose pictures stay out of checkpoints.
     notes: list[str]
     started: float
     answer: str

@@ -79,7 +79,7 @@ def _measure_instead(question: Node, name: str) -> Node:
     def change(node: Node) -> Node | None:
         return (
             call(node.op, name)
-            if isinstance(node, Call) and node.op in _SIZES and op_of(node.args[0]) == "room"
+            if isinstance(node, Call) and node.op in _SIZES and [*map(op_of, node.args)] == ["room"]
             else None
         )
 

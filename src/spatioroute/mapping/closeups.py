@@ -41,12 +41,12 @@ def turn_boxes(boxes: Floats, turns: int) -> Floats:
     return boxes
 
 
-def crop_around(image: Image.Image, box: Sequence[float] | None) -> Image.Image:
+def crop_around(image: Image.Image, box: Sequence[float] | None, margin: float = _MARGIN) -> Image.Image:
     """Return what a person or a VLM is shown of a box, which is in fractions of the image."""
     if box is None:
         return image
     low, high = np.reshape(box, (2, 2))
-    reach = np.maximum((high - low) * (0.5 + _MARGIN), _SMALLEST / 2)
+    reach = np.maximum((high - low) * (0.5 + margin), _SMALLEST / 2 if margin else 2 / min(image.size))
     left, top, right, bottom = (np.add((low + high) / 2, [-reach, reach]).clip(0, 1) * image.size).round().ravel()
     return image.crop((left, top, right, bottom))
 

@@ -24,7 +24,7 @@ from spatioroute.scenes.scene import Scene
 DETECTED_SIDE = 1024  # Pixels. Detectors shrink a frame to less.
 _EVEN_FRAMES = 48  # These many are searched, of a scene that has no poses.
 _READ_TOGETHER = 16
-_CHECKED = 5  # The best detections, each of another frame, which the matcher checks.
+SEEN = 0.5  # From this score, what was searched for may be there.
 _WEIGHTS = 1.8, 1.0, 0.5  # For a sighting's log odds: a constant, the log of the detector's score, the matcher's lead.
 
 
@@ -42,11 +42,12 @@ def list_searched_frames(scene: Scene) -> list[int]:
 
 
 def search_frames(
-    scene: Scene, frames: Sequence[int], text: str, models: Models, check: bool = True, rivals: Sequence[str] = ()
+    scene: Scene, frames: Sequence[int], text: str, models: Models, checked: int = 5, rivals: Sequence[str] = ()
 ) -> list[Sighting]:
     """Return the best sightings of a text in some frames, best first.
 
-    With `check`, the matcher compares each with the usual names, and with any `rivals`.
+    The matcher compares the `checked` best detections, each of another frame, with the usual names, and
+    with any `rivals`.
     """
     detector, name = models.detector, canonical(text)
     if detector.labels is not None:
@@ -57,9 +58,9 @@ def search_frames(
         detections = detector.detect(content, partial(read_upright, scene, frame), [name])
         if len(detections.boxes) and (score := float(detections.scores.max())) > 0:
             found.append((score, frame, detections.boxes[detections.scores.argmax()].clip(0, 1)))
-    found = sorted(found, key=lambda row: -row[0])[:_CHECKED]
+    found = sorted(found, key=lambda row: -row[0])[: checked or 1]
     leads: Floats = np.zeros(len(found))
-    if check and found and models.matcher:
+    if checked and found and models.matcher:
         with suppress(SetupError):  # The detector's word must do, where the matcher cannot be had.
             crops = [crop_detection(read_upright(scene, frame), box) for _, frame, box in found]
             leads = _measure_leads(models.matcher, crops, name, rivals)

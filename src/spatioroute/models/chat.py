@@ -17,6 +17,7 @@ from pydantic import Field, PrivateAttr
 
 from spatioroute.cache import Cache
 from spatioroute.errors import SpatioRouteError
+from spatioroute.files import read_json
 from spatioroute.models.request import Completion, Request, Turn
 from spatioroute.models.runtime import Precision, hub, worker
 from spatioroute.models.tool_calls import split_calls
@@ -54,6 +55,10 @@ class LocalChatModel(BaseChatModel):
             return self._engine
 
         return worker.run(load)
+
+    @property
+    def takes_images(self) -> bool:
+        return "vision_config" in read_json(hub.config_file(self.model))
 
     def bind_tools(
         self, tools: Sequence[Any], *, tool_choice: str | bool | None = None, **kwargs: Any

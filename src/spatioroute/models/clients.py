@@ -9,11 +9,11 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from langchain_core.language_models import BaseChatModel
 
 from spatioroute.errors import SetupError, SpatioRouteError, require
-from spatioroute.models.settings import Settings
+from spatioroute.models.settings import Settings, is_hosted
 from spatioroute.threads import check_cancelled
 
 SERVER_KEY = "SPATIOROUTE_API_KEY"
-_SECOND_KEYS = {"planner": "SPATIOROUTE_PLANNER_API_KEY", "reader": "SPATIOROUTE_READER_API_KEY"}
+_SECOND_KEYS = {role: f"SPATIOROUTE_{role.upper()}_API_KEY" for role in ("planner", "reader", "judge")}
 FEWER_IMAGES = (
     "Lower --frames, or raise the server's limit (vLLM: --limit-mm-per-prompt; Ollama: OLLAMA_CONTEXT_LENGTH)."
 )
@@ -26,10 +26,6 @@ _IMAGE_CAP = re.compile(
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit|PerDay")  # OpenAI's codes, and Google's daily quota.
 _UNSUPPORTED = re.compile(r"(?i)(?=.*\b(?:unsupported|not support))(?=.*\b(temperature|seed)\b)")
-
-
-def is_hosted(name: str) -> bool:
-    return name.startswith(("openai:", "gemini:"))
 
 
 def connect(name: str, settings: Settings, base_url: str | None, key_variable: str = SERVER_KEY) -> BaseChatModel:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
@@ -18,6 +18,8 @@ from spatioroute.models.replies import THINKING_TOKENS, judge
 from spatioroute.scenes.frames import Frame
 from spatioroute.threads import CancelledError, abandonable, holding, result_of, start
 
+Reply = TypeVar("Reply")
+
 _FAULT_SECONDS = 2  # For this long, a fault of the setup also turns away the requests that are queued behind it.
 
 
@@ -27,7 +29,7 @@ class HostedModel(Runnable[list[BaseMessage], AIMessage]):
     def __init__(
         self, chat: BaseChatModel, model: str, concurrency: int, cache: Cache, base_url: str | None = None, **sent: Any
     ) -> None:
-        self._chat, self.model, self._cache, self._base_url, self._sent = chat, model, cache, base_url, sent
+        self.client, self.model, self._cache, self._base_url, self._sent = chat, model, cache, base_url, sent
         self._slots = threading.BoundedSemaphore(concurrency)
         self._fault: tuple[SetupError, float] | None = None
         self._reached = False
@@ -54,10 +56,10 @@ class HostedModel(Runnable[list[BaseMessage], AIMessage]):
     def call_tool(self, tool: dict[str, Any], messages: list[BaseMessage]) -> AIMessage:
         """Return the model's reply. It is told to call `tool`, unless its client has no tools."""
         try:
-            caller = self._chat.bind_tools([tool], tool_choice=tool["name"])
+            caller = self.client.bind_tools([tool], tool_choice=tool["name"])
         except NotImplementedError:
-            caller = self._chat
-        return self._call(lambda: caller.invoke(messages))
+            caller = self.client
+        return self.call(lambda: caller.invoke(messages))
 
     def _ask(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
         had_room = bool(self._thinks)
@@ -79,9 +81,10 @@ class HostedModel(Runnable[list[BaseMessage], AIMessage]):
     def _send(self, messages: list[BaseMessage], max_tokens: int) -> AIMessage:
         # Servers know `max_tokens`. Providers' reasoning models would spend so small an allowance unseen.
         options: dict[str, Any] = {"extra_body": {"max_tokens": max_tokens}} if self._base_url else {}
-        return self._call(lambda: self._chat.invoke(list(map(_with_images, messages)), **options))
+        return self.call(lambda: self.client.invoke(list(map(_with_images, messages)), **options))
 
-    def _call(self, request: Callable[[], AIMessage]) -> AIMessage:
+    def call(self, request: Callable[[], Reply]) -> Reply:
+        """Make a request of `client`, when a slot is free. Its errors become ours."""
         with holding(self._slots):
             if self._fault and time.monotonic() < self._fault[1]:
                 raise self._fault[0]
@@ -91,7 +94,7 @@ class HostedModel(Runnable[list[BaseMessage], AIMessage]):
                 raise
             except Exception as error:  # noqa: BLE001 - each client has error types of its own.
                 # Not chained: the client's own message can quote the key.
-                raise self._noted(explain(error, self._chat, self.model, self._base_url, self._reached)) from None
+                raise self._noted(explain(error, self.client, self.model, self._base_url, self._reached)) from None
 
     def _noted(self, error: SpatioRouteError) -> SpatioRouteError:
         if isinstance(error, SetupError):

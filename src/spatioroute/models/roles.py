@@ -10,9 +10,9 @@ from langchain_core.messages import AIMessage, BaseMessage
 from spatioroute.cache import Cache
 from spatioroute.errors import NoToolsError, SetupError
 from spatioroute.models.chat import LocalChatModel
-from spatioroute.models.clients import connect, is_hosted, sampling, second_key
+from spatioroute.models.clients import connect, sampling, second_key
 from spatioroute.models.hosted import HostedModel
-from spatioroute.models.settings import Settings
+from spatioroute.models.settings import Settings, is_hosted
 from spatioroute.models.vision.detector import Detector
 from spatioroute.models.vision.embedder import Embedder
 from spatioroute.models.vision.matcher import Matcher
@@ -22,7 +22,7 @@ ChatModel = LocalChatModel | HostedModel
 
 
 class Models:
-    """`given` holds the caller's own chat models, as "model", "router" or "reader"."""
+    """`given` holds the caller's own chat models, by role: model, router, reader, planner or judge."""
 
     def __init__(self, settings: Settings, cache: Cache, given: Mapping[str, BaseChatModel] | None = None) -> None:
         self.settings, self.cache, self._given = settings, cache, given or {}
@@ -39,8 +39,12 @@ class Models:
             return self._detector
 
     def chat(self, role: str) -> ChatModel:
-        """Return the "model", the "router" or the "reader". Threads that race to make it all get the same one."""
+        """Return a role's chat model. Threads that race to make it all get the same one."""
         return self._chats.get(role) or self._chats.setdefault(role, self._make(role))
+
+    def has(self, role: str) -> bool:
+        """Return whether a role that has no default was given a model."""
+        return bool(role in self._given or getattr(self.settings, role) or getattr(self.settings, f"{role}_url"))
 
     def call_tool(self, role: str, tool: dict[str, Any], messages: list[BaseMessage]) -> AIMessage:
         """Return the reply of a role's model, which is told to call one tool if it can call any."""
@@ -59,7 +63,7 @@ class Models:
         if given is not None:
             name = getattr(given, "model_name", None) or getattr(given, "model", None) or type(given).__name__
             return HostedModel(given, str(name), settings.concurrency, self.cache)
-        url = {"model": settings.base_url, "reader": settings.reader_url}.get(role)
+        url = getattr(settings, "base_url" if role == "model" else f"{role}_url", None)
         if url and not getattr(settings, role):
             raise SetupError(f"A server's URL needs --{role}: the name that the server gives its model.")
         name = settings.name_of(role)

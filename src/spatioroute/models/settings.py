@@ -19,6 +19,10 @@ _SMALL_PLANNER_GIB, _LARGE_PLANNER_GIB = 3.5, 8.5  # The small planner is also t
 DEPTH_MODEL = "depth-anything/Depth-Anything-V2-Metric-Indoor-Small-hf"
 
 
+def is_hosted(name: str) -> bool:
+    return name.startswith(("openai:", "gemini:"))
+
+
 class Settings(BaseModel):
     """A model is a Hugging Face name or a folder; None picks the device's default."""
 
@@ -28,7 +32,10 @@ class Settings(BaseModel):
     router: str | None = None
     reader: str | None = None  # A chat model that writes queries. Without one, the learned parser does.
     reader_url: str | None = None  # An OpenAI-compatible server that serves `reader`.
-    planner: str | None = None  # A local planner. If one is named, the default VLM leaves room for it.
+    planner: str | None = None  # A tool-calling model. If it is local, the default VLM leaves room for it.
+    planner_url: str | None = None
+    judge: str | None = None  # A chat model that marks open answers.
+    judge_url: str | None = None
     detector: str | None = None
     matcher: str | None = None  # The SigLIP model that checks doubtful objects, or "none".
     embedder: str | None = None
@@ -54,6 +61,7 @@ class Settings(BaseModel):
 
     def _text_model_gib(self, role: str) -> float:
         """Return the memory of the text model that would share the GPU with the VLM, if `role` had its large model."""
-        if role == "planner" or self.planner == DEFAULTS["planner"][0]:
+        planner = None if self.planner_url or is_hosted(self.planner or "") else self.planner
+        if role == "planner" or planner == DEFAULTS["planner"][0]:
             return _LARGE_PLANNER_GIB
-        return _SMALL_PLANNER_GIB if role == "router" or self.planner else 0
+        return _SMALL_PLANNER_GIB if role == "router" or planner else 0

@@ -83,6 +83,16 @@ class Prompts(BaseModel):
 
     situation: str = "Take into account where you are in the scene, and which way you face.\nSituation: {situation}"
     question: str = "Question: {question}"
+    planner: str = (
+        "You answer questions about a room that has been scanned, with tools. The map is measured from the scan, but "
+        "it misses some things and misnames others, so check what matters with your own eyes: search_frames finds "
+        "anything that was filmed, and look_at_frame shows it. Take directions, distances and routes from the tools, "
+        "and never from a picture, whose left is not the asker's. A thing that the map lacks can be placed with "
+        "locate_in_frame. An answer that is marked as a guess is often wrong. If a tool reports an error, correct the "
+        "call. Call several tools at once where you can, and finish with a short answer in plain words."
+    )
+    planner_short: str = 'End your reply with a line that has "Answer:" and a word or a short phrase.'
+    planner_choice: str = 'End your reply with a line that has "Answer:" and the letter of your choice.'
     short: str = "Answer with one word or phrase."
     long: str = "Answer in full sentences."
     choice: str = "Answer with the letter of the right option."

@@ -53,6 +53,7 @@ class Measurement:
     oriented: bool  # The heading of that pose is known.
     objects_probability: float  # That the objects are the ones meant.
     pose_probability: float  # That the situation could be used.
+    rivals: dict[Node, list[int]]  # All that fit "the chair", where one was wanted and several do.
     faint: bool  # It rests on an unlikely object, which is on the map only because it was asked for.
     from_words: bool  # The asker was placed by a situation, and not by a pose.
     wording_features: Floats | None  # From these comes how likely a person is to give this answer,
@@ -140,6 +141,7 @@ class Evaluator:
             speaker.oriented,
             grounder.probability,
             placed,
+            grounder.rivals,
             any(own.requested and own.chance < _FITS for own in (self.object_map.objects[n] for n in result.objects)),
             bool(viewpoint.used and not viewpoint.used.stated),
             describe_wording_doubt(grounder, result),

@@ -27,7 +27,7 @@ from spatioroute.mapping.corrections import (
     target_names,
 )
 from spatioroute.mapping.keyframes.angles import describe_pose
-from spatioroute.mapping.keyframes.selection import Selection, caveat, choose_frames
+from spatioroute.mapping.keyframes.selection import MAX_FRAMES, Selection, caveat, choose_frames
 from spatioroute.mapping.names import canonical
 from spatioroute.mapping.object_map import ObjectMap
 from spatioroute.mapping.reconstruction.cached import may_be_measured
@@ -175,6 +175,15 @@ class OpenScene:
             return Keyframes(notes=("The scene has a map but no frames, so this answer is the model's guess.",))
         key = ("keyframes", scene.version, *(getattr(how, name) for name in Selection.model_fields))
         return self.models.cache.get(key, lambda: self._choose(scene, how))
+
+    def keyframes_at(self, indices: Iterable[int], how: Selection) -> Keyframes:
+        """Return the frames that were chosen for one question. Those who choose the same get the same."""
+        scene, chosen = self.scene, tuple(sorted({int(index) for index in indices}))
+        assert scene is not None
+        own = Selection(frames=MAX_FRAMES, select=lambda *_: chosen, height=how.height, poses=how.poses)
+        return self.models.cache.get(
+            ("keyframes", scene.version, chosen, how.height, how.poses), lambda: self._choose(scene, own)
+        )
 
     def show(self, frame: int, box: Sequence[float] | None, mapped: bool) -> Keyframes:
         """Return one frame, or the part around a box. A `mapped` one is of the scene whose frames the map names."""

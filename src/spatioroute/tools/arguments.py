@@ -1,13 +1,16 @@
 """What the tools take and give. A model writes the arguments, and reads the text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AfterValidator, AliasChoices, BaseModel, Field
 
-from spatioroute.geometry.poses import AXES_HELP, Axes, World
+from spatioroute.geometry.poses import AXES_HELP, Axes, Pose, World
 from spatioroute.graph.state import MAX_CHARACTERS
 from spatioroute.mapping.object_map import ObjectMap
+from spatioroute.reasoning.grounding.colors import NAMES as COLOR_NAMES
+from spatioroute.reasoning.grounding.colors import name_colors
+from spatioroute.reasoning.wording.speaker import Speaker
 
 Reply = tuple[str, dict[str, Any]]  # Short text for the model, and the full record.
 
@@ -59,6 +62,47 @@ Situation = Annotated[
     Field(description='Where the asker is, in words: "I am at the table, facing the TV."', max_length=MAX_CHARACTERS),
 ]
 MaybePose = Annotated[AnyPose | None, Field(description="Where the asker is, if known exactly. A live scene knows.")]
+
+
+def _check_box(box: list[float]) -> list[float]:
+    if not (0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
+        raise ValueError(
+            "give left, top, right and bottom as fractions from 0 to 1, with left < right and top < bottom"
+        )
+    return box
+
+
+FrameNumber = Annotated[int, Field(description="As search_frames gives it. The first is 0.", ge=0)]
+PictureBox = Annotated[
+    list[float],
+    Field(description="Left, top, right and bottom, as fractions of the whole frame.", min_length=4, max_length=4),
+    AfterValidator(_check_box),
+]
+
+
+def describe_object(object_map: ObjectMap, index: int, pose: Pose | None = None) -> str:
+    """Return one line with all that a planner needs of an object. With a pose, its place is given from there."""
+    found, support = object_map.objects[index], object_map.support_of(index)
+    short, long = sorted(found.sides[:2])
+    size = f"{'at least ' * found.partial}{long:.2f} by {short:.2f} m, and {found.sides[2]:.2f} m tall"
+    parts = [Speaker(object_map, pose).evidence(index), size]
+    if support != "floor":
+        parts.append(f"{max(found.min[2] - object_map.floor, 0):.2f} m up")
+    if support is not None:
+        parts.append(f"on {object_map.labels[support] if isinstance(support, int) else f'the {support}'}")
+    if found.rgb:
+        parts.append(f"mean colour {COLOR_NAMES[name_colors(object_map, [index])[0].argmax()]}")
+    if len(object_map.rooms) > 1 and (room := object_map.rooms.around(index)):
+        parts.append(f"in {room.id}")
+    if found.chance < 1:
+        parts.append(f"{found.chance:.0%} sure")
+    if others := [name for name, _ in found.other_names[:2]]:
+        parts.append(f"or else: {', '.join(others)}")
+    return "; ".join(parts)
+
+
+def list_lines(object_map: ObjectMap, indices: Sequence[int], pose: Pose | None = None) -> str:
+    return brief((describe_object(object_map, index, pose) for index in indices[:MOST_LINES]), len(indices))
 
 
 def records(object_map: ObjectMap, numbers: Iterable[int]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from spatioroute.errors import SpatioRouteError, explain
 from spatioroute.threads import in_thread
 from spatioroute.tools.arguments import Reply
 from spatioroute.tools.feeding import Feeding
+from spatioroute.tools.seeing import Seeing
 from spatioroute.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
 
 def scene_tools(agent: "SpatialAgent") -> list[BaseTool]:
     """Tools that reach the demo, the scenes under the agent's `data`, and those added with `add_scene`."""
-    if agent.rooms.supplied:
+    if agent.rooms.supplied and not agent.policy.planning:  # A policy is asked about one scene at a time.
         agent.rooms.supplied.require_ids()
-    box = Toolbox(agent)
+    box, eyes = Toolbox(agent), Seeing(agent)
     reading = (
         box.list_scenes,
         box.ask_scene,
@@ -31,11 +32,16 @@ def scene_tools(agent: "SpatialAgent") -> list[BaseTool]:
         box.locate_object,
         box.count_objects,
         box.measure_distance,
-        box.look_at_object,
+        eyes.look_at_object,
         box.find_objects,
         box.plan_route,
+        box.query_scene,
+        eyes.search_frames,
+        eyes.look_at_frame,
     )
-    return [*(_tool(method, read_only=True) for method in reading), _tool(box.correct_map, read_only=False)]
+    edits = agent.policy.edits
+    editing = [_tool(eyes.locate_in_frame, read_only=not edits), *[_tool(box.correct_map, read_only=False)] * edits]
+    return [*(_tool(method, read_only=True) for method in reading), *editing]
 
 
 def feeding_tools(agent: "SpatialAgent") -> list[BaseTool]:

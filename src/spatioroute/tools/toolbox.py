@@ -1,33 +1,94 @@
 """The tools that ask about a scene and act on its map: thin layers over the evaluator."""
 
-import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from spatioroute.errors import SpatioRouteError
-from spatioroute.graph.state import Answer, Failure
-from spatioroute.mapping.corrections import USAGE
+from spatioroute.graph.state import Answer, Asked, Failure
+from spatioroute.mapping.corrections import USAGE, Correction
 from spatioroute.mapping.object_map import SURE
-from spatioroute.reasoning.queries import call
+from spatioroute.reasoning.queries import REFERENCE, QueryError, call, parse_query
 from spatioroute.reasoning.results import Route
-from spatioroute.reasoning.wording.speaker import Speaker
-from spatioroute.scenes.frames import Frame
-from spatioroute.scenes.scene import Scene
-from spatioroute.store.opened import SIDE
-from spatioroute.tools.arguments import MOST_LINES, Described, MaybePose, Reply, SceneName, Situation, brief, records
+from spatioroute.store.opened import OpenScene
+from spatioroute.tools.arguments import (
+    MOST_LINES,
+    Described,
+    MaybePose,
+    Reply,
+    SceneName,
+    Situation,
+    brief,
+    list_lines,
+    records,
+)
 from spatioroute.tools.searching import Search
 
 if TYPE_CHECKING:
     from spatioroute.agents.spatial import SpatialAgent
 
 
-class Toolbox:
-    def __init__(self, agent: "SpatialAgent") -> None:
-        self._agent = agent
-        self._open = functools.partial(agent.rooms.get, confined=True)  # A model writes the names.
+_asked: ContextVar[tuple[OpenScene, Asked] | None] = ContextVar("asked", default=None)
+_EXAMPLES = """count(objects("chair", not(near("table")))); distance(me, "door"); height("chair 2");
+name(objects(bearing(left), most(height))); is("lamp", on("desk")); size("kitchen");
+at("sink"); face("door"); direction("bed")"""
 
+
+@contextmanager
+def asking_about(opened: OpenScene, asked: Asked) -> Iterator[None]:
+    """Let the tools reach the scene of a question, wherever it lies, and take its asker where a call gives none."""
+    token = _asked.set((opened, asked))
+    try:
+        yield
+    finally:
+        _asked.reset(token)
+
+
+class SceneTools:
+    """What all the tools share."""
+
+    def __init__(self, agent: "SpatialAgent") -> None:
+        self._agent = agent.with_policy("geometry", edits=agent.policy.edits) if agent.policy.planning else agent
+
+    def _open(self, scene: str) -> OpenScene:
+        if (asked := _asked.get()) and scene == asked[1]["scene"]:
+            live = asked[0].live
+            return self._agent.rooms.get(live.scene) if live and live.held else asked[0]  # It may have been corrected.
+        return self._agent.rooms.get(scene, confined=True)  # A model writes the names.
+
+    def _locate_asker(self, scene: str, pose: Any, situation: str) -> dict[str, Any]:
+        if (asked := _asked.get()) and scene == asked[1]["scene"] and pose is None and not situation:
+            pose, situation = asked[1]["pose"], asked[1]["situation"]
+        return {"pose": pose, "situation": situation}
+
+    def _search(self, scene: str, *descriptions: str, pose: MaybePose = None, situation: str = "") -> Search:
+        return Search(self._agent, self._open(scene), descriptions, **self._locate_asker(scene, pose, situation))
+
+    def _correct(self, scene: str, correction: Correction | str) -> str:
+        opened, data = self._open(scene), self._agent.rooms.data
+        if not self._agent.policy.edits:
+            raise SpatioRouteError("The map may not be changed in this run.")
+        file = None if opened.live and opened.live.held else opened.corrections
+        if file and not (data and file.resolve().is_relative_to(data.resolve())):
+            raise SpatioRouteError("Only a live scene, or one in the data folder, can be corrected from here.")
+        return opened.correct(correction)
+
+    def _ask(self, questions: list[dict[str, Any]], agent: "SpatialAgent") -> Reply:
+        outcomes = agent.batch(questions)
+        lines = [
+            f"{asked['question'][:200]} {_said(outcome)}".strip()
+            for asked, outcome in zip(questions, outcomes, strict=True)
+        ]
+        if all(isinstance(outcome, Failure) for outcome in outcomes):
+            raise SpatioRouteError("\n".join(lines))
+        return "\n".join(lines), {"answers": [outcome.model_dump(mode="json") for outcome in outcomes]}
+
+
+class Toolbox(SceneTools):
     def list_scenes(self) -> Reply:
         """List the names of the scenes (rooms) that the other tools accept."""
         names = self._agent.rooms.offered()
@@ -41,16 +102,37 @@ class Toolbox:
         pose: MaybePose = None,
     ) -> Reply:
         """Ask questions about a scene in plain English: colours, states, directions, distances, counts."""
-        context = {"scene": self._open(scene), "situation": situation, "pose": pose}
-        return self._ask([context | {"question": question} for question in questions])
+        context = {"scene": self._open(scene), **self._locate_asker(scene, pose, situation)}
+        return self._ask([context | {"question": question} for question in questions], self._agent)
+
+    def query_scene(
+        self,
+        scene: SceneName,
+        query: Annotated[
+            str, Field(description=f'Such as: {_EXAMPLES}. "help" lists every operator.', max_length=2000)
+        ],
+        pose: MaybePose = None,
+        situation: Situation = "",
+    ) -> Reply:
+        """Measure an exact query on the map. Unlike ask_scene, it cannot be misread, and it never looks at pictures."""
+        if query.strip(" \"'").lower() == "help":
+            lines = [f"{signature}: {meaning}" for group in REFERENCE.values() for signature, meaning in group.items()]
+            return "\n".join(lines), {"operators": REFERENCE}
+        try:
+            parsed = parse_query(query)
+        except QueryError as error:
+            raise SpatioRouteError(f'{error} The query "help" lists every operator.') from error
+        if not parsed.questions:
+            raise SpatioRouteError("That only says where the asker is. Add what to measure, after a semicolon.")
+        context = {"scene": self._open(scene), **self._locate_asker(scene, pose, situation)}
+        answer = self._agent.measure(parsed, context)
+        return _said(answer), answer.model_dump(mode="json")
 
     def list_objects(self, scene: SceneName) -> Reply:
-        """List the objects found in a scene, with their positions in metres."""
+        """List the objects found in a scene, with their positions, sizes, supports and confidences."""
         object_map = self._open(scene).whole_map()
         indices = range(len(object_map.objects))
-        return brief(map(Speaker(object_map).evidence, indices)) or "No objects were found.", records(
-            object_map, indices
-        )
+        return list_lines(object_map, indices) or "No objects were found.", records(object_map, indices)
 
     def locate_object(
         self, scene: SceneName, name: Described, pose: MaybePose = None, situation: Situation = ""
@@ -58,8 +140,9 @@ class Toolbox:
         """Say how far an object is from the asker, and in which direction. Give a pose or a situation."""
         search = self._search(scene, name, pose=pose, situation=situation)
         asker, found = search.require_asker(), search.find(name)
-        lines = brief(map(Speaker(search.map, asker).evidence, found))
-        return lines + search.caveat, records(search.map, found) | {"pose": asker}
+        lines = list_lines(search.map, found, asker)
+        stands = f"\nThe asker is at ({asker[0]:z.1f}, {asker[1]:z.1f}), heading {asker[2]:z.0f} degrees from +x."
+        return lines + stands * (pose is None) + search.caveat, records(search.map, found) | {"pose": asker}
 
     def count_objects(self, scene: SceneName, name: Described) -> Reply:
         """Count the objects of one kind in a scene. For a colour or another quality, use ask_scene."""
@@ -86,31 +169,11 @@ class Toolbox:
         text = brief((f"{a} to {b}: {gap} m" for gap, a, b in pairs), count) + search.caveat
         return text, {"distances": [{"first": a, "second": b, "metres": gap} for gap, a, b in pairs]}
 
-    def look_at_object(
-        self,
-        scene: SceneName,
-        name: Described,
-        question: Annotated[str, Field(description="Asked of that frame alone.")] = "",
-    ) -> Reply:
-        """Find the frame that best shows an object, and optionally ask a question about that frame."""
-        search = self._search(scene, name)
-        object_map, numbers = search.map, search.find(name)
-        if not (seen := [number for number in numbers if object_map.objects[number].frames]):
-            raise SpatioRouteError(f"The map does not say which frames show the {name}. Use ask_scene.")
-        index, source = object_map.objects[seen[0]].frames[0], self._open(scene).mapped_scene
-        if source is None or not 0 <= index < len(source):
-            raise SpatioRouteError(f"The map names frame {index}, which the scene lacks. Use ask_scene.")
-        ((index, image),) = source.shown(source.choose(lambda: [index], SIDE)).items()
-        text, record = self._ask([{"scene": Scene([image]), "question": question}]) if question.strip() else ("", {})
-        picture = {"frame": index, "image": {"base64": Frame.of(image).jpeg, "mime_type": "image/jpeg"}}
-        text = f"Frame {index} shows {object_map.labels[seen[0]]} best. {text}{search.caveat}"
-        return text.strip(), records(object_map, seen[:1]) | picture | record
-
     def find_objects(self, scene: SceneName, description: Described, pose: MaybePose = None) -> Reply:
         """Find the objects that fit a description, with their ids and their positions in metres."""
         search = self._search(scene, description, pose=pose)
         found = search.find(description)
-        lines = brief(map(Speaker(search.map).evidence, found))
+        lines = list_lines(search.map, found)
         return lines + search.caveat, records(search.map, found) | {"query": search.restate(description)}
 
     def plan_route(self, scene: SceneName, to: Described, pose: MaybePose = None, situation: Situation = "") -> Reply:
@@ -132,31 +195,14 @@ class Toolbox:
         self, scene: SceneName, correction: Annotated[str, Field(description=f"Such as {USAGE}.", max_length=300)]
     ) -> Reply:
         """Rename, remove, add or nickname one object on a scene's map. The change is kept."""
-        opened, data = self._open(scene), self._agent.rooms.data
-        file = None if opened.live and opened.live.held else opened.corrections
-        if file and not (data and file.resolve().is_relative_to(data.resolve())):
-            raise SpatioRouteError("Only a live scene, or one in the data folder, can be corrected from here.")
-        line = opened.correct(correction)
+        line = self._correct(scene, correction)
         return f"Kept: {line}", {"correction": line}
-
-    def _search(self, scene: str, *descriptions: str, pose: MaybePose = None, situation: str = "") -> Search:
-        return Search(self._agent, self._open(scene), descriptions, pose, situation)
-
-    def _ask(self, questions: list[dict[str, Any]]) -> Reply:
-        outcomes = self._agent.batch(questions)
-        lines = [
-            f"{asked['question'][:200]} {_said(outcome)}".strip()
-            for asked, outcome in zip(questions, outcomes, strict=True)
-        ]
-        if all(isinstance(outcome, Failure) for outcome in outcomes):
-            raise SpatioRouteError("\n".join(lines))
-        return "\n".join(lines), {"answers": [outcome.model_dump(mode="json") for outcome in outcomes]}
 
 
 def _said(outcome: Answer | Failure) -> str:
     if isinstance(outcome, Failure):
         return f"Error: {outcome.error}"
-    grounds = {"geometry": f"(measured; {outcome.evidence})", "vlm": "(from the frames)", "none": ""}[outcome.source]
+    grounds = {"geometry": f"(measured; {outcome.evidence})", "vlm": "(from the frames)"}.get(outcome.source, "")
     if outcome.source == "vlm":
         return " ".join([outcome.sentence, grounds, *outcome.notes])
     return " ".join(

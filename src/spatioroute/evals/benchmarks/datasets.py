@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.evals.benchmarks.beacon3d import Beacon3D
 from spatioroute.evals.benchmarks.benchmark import Benchmark, Located, OwnQuestions
+from spatioroute.evals.benchmarks.openeqa import OpenEQA
 from spatioroute.evals.benchmarks.scanqa import ScanQA
 from spatioroute.evals.benchmarks.sqa3d import SQA3D
 from spatioroute.evals.benchmarks.vsibench import VSIBench
 from spatioroute.evals.item import Item
 
-BENCHMARKS = {benchmark.name: benchmark for benchmark in (SQA3D(), ScanQA(), VSIBench())}
+BENCHMARKS = {benchmark.name: benchmark for benchmark in (SQA3D(), ScanQA(), VSIBench(), OpenEQA(), Beacon3D())}
 
 
 @dataclass(frozen=True)

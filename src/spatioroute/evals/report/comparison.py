@@ -12,6 +12,7 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.benchmarks.benchmark import Prediction
 from spatioroute.evals.benchmarks.datasets import benchmark_named
 from spatioroute.evals.item import Item
+from spatioroute.evals.judging import credit_of
 from spatioroute.evals.metrics import read_predictions, score
 from spatioroute.evals.report.statistics import OVERALL, Resampler, column_of
 from spatioroute.evals.runs.folder import Run
@@ -34,6 +35,8 @@ class Entry:
     metrics: dict[str, Any]
     finished: bool = True
 
+    judge: dict[str, Any] | None = None
+
     def reached(self, item: Item) -> bool:
         """What an interrupted run has not come to does not count against it."""
         return self.finished or item.key in self.predictions or item.key in self.failures
@@ -48,7 +51,18 @@ class Comparison:
     entries: list[Entry]
     reference: Entry
 
+    @property
+    def judge(self) -> dict[str, Any] | None:
+        """The judge whose marks are compared. There is one only if it marked every entry."""
+        return self.reference.judge if all(entry.judge == self.reference.judge for entry in self.entries) else None
+
+    def counts(self, entry: Entry, item: Item) -> bool:
+        """Return whether a question has a score. One that the judge failed to mark has none."""
+        return entry.reached(item) and not (self.judge and "mark" not in entry.predictions.get(item.key, {"mark": 1}))
+
     def credits(self, entry: Entry, items: Sequence[Item]) -> Floats:
+        if self.judge:
+            return np.array([credit_of(entry.predictions.get(item.key, {}).get("mark", 1)) for item in items])
         credit = benchmark_named(self.dataset["name"]).credit
         return np.array([credit(item, entry.predictions.get(item.key)) for item in items])
 
@@ -79,8 +93,13 @@ def compare(runs: Sequence[Run], reference: str | None = None, others: Sequence[
 def summarise(comparison: Comparison) -> dict[str, Any]:
     """The report, as JSON."""
     summary: dict[str, Any] = {"dataset": comparison.dataset, "reference": comparison.reference.label}
+    summary["judge"] = comparison.judge and comparison.judge["name"]
     rows = {
-        e.label: {"model": e.record["model"]["name"], "hints": e.record["hints"], "metrics": e.metrics}
+        e.label: {
+            "model": (e.record.get("planner") or e.record["model"])["name"],
+            "hints": e.record["hints"],
+            "metrics": e.metrics,
+        }
         for e in comparison.entries
     }
     if not (labelled := [item for item in comparison.items if item.answers]):
@@ -92,14 +111,16 @@ def summarise(comparison: Comparison) -> dict[str, Any]:
         return whole if len(items) == len(labelled) else Resampler(benchmark, items)
 
     for entry in comparison.entries:
-        row, own = rows[entry.label], list(filter(entry.reached, labelled))
+        row, own = rows[entry.label], [item for item in labelled if comparison.counts(entry, item)]
         row["scores"] = over(own).estimate(comparison.credits(entry, own)) if own else {}
-        if len(own) < len(labelled):
-            row["unfinished"] = f"{len(own):,} of {len(labelled):,}"
+        if (reached := sum(map(entry.reached, labelled))) < len(labelled):
+            row["unfinished"] = f"{reached:,} of {len(labelled):,}"
         if unlike := _unlike(reference.record, entry.record):
             row["differs"] = unlike
-        row["fitted"] = bool(entry.record.get("policy", {}).get("geometry")) and _is_fitted_on(comparison.dataset)
-        if entry is not reference and (both := list(filter(reference.reached, own))):
+        row["fitted"] = any(map(entry.record.get("policy", {}).get, ("geometry", "planning"))) and _is_fitted_on(
+            comparison.dataset
+        )
+        if entry is not reference and (both := [item for item in own if comparison.counts(reference, item)]):
             change = comparison.credits(entry, both) - comparison.credits(reference, both)
             row |= {"change": over(both).estimate(change), "p_value": over(both).p_value(change)}
             row["paired_scenes"] = over(both).scenes
@@ -119,7 +140,9 @@ def _unlike(reference: dict[str, Any], other: dict[str, Any]) -> list[str]:
 
 
 def _is_fitted_on(dataset: dict[str, Any]) -> bool:
-    return dataset["name"] == "sqa3d" and dataset["split"] in ("train", "val")
+    return dataset["name"] in ("beacon3d", "openeqa") or (
+        dataset["name"] == "sqa3d" and dataset["split"] in ("train", "val")
+    )
 
 
 def _entry(run: Run, record: dict[str, Any], items: list[Item], by_path: bool) -> Entry:
@@ -128,12 +151,21 @@ def _entry(run: Run, record: dict[str, Any], items: list[Item], by_path: bool) -
         metrics = read_json(finished)
     else:
         reached = [item for item in items if item.key in predictions or item.key in failures]
-        metrics = score(benchmark_named(record["dataset"]["name"]), reached or items, predictions, len(failures))
+        metrics = score(
+            benchmark_named(record["dataset"]["name"]), reached or items, predictions, len(failures), run.judge()
+        )
         # The scores are of the questions that it reached, and the counts of them all.
         scored, missing = sum(bool(item.answers) for item in items), len(items) - len(predictions) - len(failures)
         metrics |= {"total": len(items), "scored": scored, "missing": missing}
     return Entry(
-        name, run.folder.as_posix() if by_path else name, record, predictions, failures, metrics, finished.exists()
+        name,
+        run.folder.as_posix() if by_path else name,
+        record,
+        predictions,
+        failures,
+        metrics,
+        finished.exists(),
+        run.judge(),
     )
 
 

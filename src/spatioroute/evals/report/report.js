@@ -1,6 +1,6 @@
 const PAGE = 50;
 const MARKS = {"right": "✓ ", "partly right": "◐ ", "wrong": "✗ "};
-const SOURCES = {geometry: "geometry", vlm: "VLM", none: "nobody"};
+const SOURCES = {geometry: "geometry", vlm: "VLM", agent: "agent", none: "nobody"};
 
 function result(question, run) {
   if (run.pending) return "not run";

@@ -11,6 +11,7 @@ from spatioroute.evals.report.statistics import OVERALL, column_of
 _SIGNIFICANT = 0.05
 _ENOUGH_SCENES = 6  # The least p of n scenes is 2 / 2**n.
 _SIGNIFICANCE = f"Under {_SIGNIFICANT}, a change is called significant."
+_JUDGED = "A mark of 1 to 5 scores 0 to 100. Answers that the judge failed to mark are left out."
 _LENIENT = (
     "Lenient scores ask only that the reply contain the reference, or for refined, that either contain the other. "
     "Substring reads the raw text, so it misses a 2 for a two. They flatter long answers, and are "
@@ -76,7 +77,12 @@ def _cautions(summary: Mapping[str, Any]) -> Iterator[str]:
         if "differs" in run:
             yield f"{name} also differs from {summary['reference']} in: {', '.join(run['differs'])}."
         if run.get("fitted"):
-            yield f"{name} is partly fitted on SQA3D's train and val, so it is not zero-shot here. Compare it on test."
+            if summary["dataset"]["name"] == "sqa3d":
+                yield f"{name} is partly fitted on SQA3D's train and val, so it is not zero-shot. Compare it on test."
+            else:
+                yield f"{name}'s parser was trained on some of these questions, without their answers."
+    if not summary["judge"] and any("judge" in run["metrics"] for run in runs.values()):
+        yield "No one judge marked all the runs, so they are not compared by marks."
 
 
 def findings(summary: Mapping[str, Any]) -> Iterator[str]:
@@ -98,7 +104,11 @@ def title(summary: Mapping[str, Any]) -> str:
 
 
 def headline(summary: Mapping[str, Any]) -> str:
-    return benchmark_named(summary["dataset"]["name"]).headline
+    return (
+        f"score by the judge {summary['judge']}"
+        if summary["judge"]
+        else benchmark_named(summary["dataset"]["name"]).headline
+    )
 
 
 def _other_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
@@ -108,11 +118,33 @@ def _other_tables(runs: Mapping[str, Mapping[str, Any]]) -> Iterator[Table]:
         for name, m in runs.items()
     ]
     yield Table("Counts, and lenient scores (%)", header, rows, [_LENIENT, *_notes(runs)])
+    if judged := {name: m["judge"] for name, m in runs.items() if "judge" in m}:
+        types = list(next(iter(judged.values()))["by_type"])
+        rows = [
+            [
+                name,
+                m["model"],
+                *(_number(m["by_type"].get(kind)) for kind in types),
+                _number(m["score"]),
+                f"{m['unmarked']:,}",
+            ]
+            for name, m in judged.items()
+        ]
+        yield Table("Judged scores (%)", ["Run", "Judge", *map(column_of, types), OVERALL, "Unmarked"], rows, [_JUDGED])
+    if planned := {name: m["agent"] for name, m in runs.items() if "agent" in m}:
+        header = ["Run", *(name.replace("_", " ").capitalize() for name in next(iter(planned.values())))]
+        yield Table(
+            "The planner's work on each answer",
+            header,
+            [[name, *map(_number, m.values())] for name, m in planned.items()],
+        )
     for benchmark in BENCHMARKS.values():
         if own := {name: m[benchmark.name] for name, m in runs.items() if benchmark.name in m}:
-            columns = [column for column in next(iter(own.values())) if column != "missing"]
+            columns = [
+                column for column in dict.fromkeys(key for m in own.values() for key in m) if column != "missing"
+            ]
             missing = {f"{key} is missing: {why}" for m in own.values() for key, why in m.get("missing", {}).items()}
-            rows = [[name, *(_number(m[column]) for column in columns)] for name, m in own.items()]
+            rows = [[name, *(_number(m.get(column)) for column in columns)] for name, m in own.items()]
             yield Table(f"{benchmark.title} (%)", ["Run", *columns], rows, sorted(missing))
 
 

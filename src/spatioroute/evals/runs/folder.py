@@ -24,7 +24,7 @@ class Run:
         self.folder, self._outputs = folder, outputs or Outputs()
         self._rewritten = [folder / name for name in ("questions.jsonl", "run.json", "failures.jsonl", "metrics.json")]
         self._failed = b""
-        self._predictions = folder / "predictions.jsonl"
+        self._predictions, self._judgements = folder / "predictions.jsonl", folder / "judgements.jsonl"
 
     @property
     def record(self) -> dict[str, Any]:
@@ -37,7 +37,19 @@ class Run:
         return [Item(**row) for row in _read_lines(self.folder / "questions.jsonl")]
 
     def predictions(self) -> dict[str, dict[str, Any]]:
-        return {identifier(row["question_id"]): row for row in _read_lines(self._predictions)}
+        """Return the answers by id. Each has the `mark` that the latest judge gave it, if any."""
+        rows, judge = {identifier(row["question_id"]): row for row in _read_lines(self._predictions)}, self.judge()
+        for row in _read_lines(self._judgements):
+            if row["judge"] == judge and "mark" in row and (key := identifier(row["question_id"])) in rows:
+                rows[key]["mark"] = row["mark"]
+        return rows
+
+    def judge(self) -> dict[str, Any] | None:
+        """Return the description of the judge that marked the run last, if any has."""
+        return next((row["judge"] for row in reversed([*_read_lines(self._judgements)])), None)
+
+    def record_marks(self, judge: dict[str, Any], rows: Iterable[dict[str, Any]]) -> None:
+        _append(self._judgements, _lines(row | {"judge": judge} for row in rows))
 
     def failures(self) -> dict[str, str]:
         return {identifier(row["question_id"]): row["error"] for row in _read_lines(self.folder / "failures.jsonl")}
@@ -87,15 +99,15 @@ class Run:
         self._outputs.write({questions: _lines(item.as_dict() for item in items), settings: json_bytes(record)})
         for path in stale:
             path.unlink(missing_ok=True)
-        with self._predictions.open("a+b") as file:
-            file.seek(0)
-            file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))  # Drops a torn last line.
+        if not self.predictions():  # Marks are of answers, and there are none.
+            self._judgements.unlink(missing_ok=True)
+        for path in (self._predictions, *filter(Path.exists, [self._judgements])):
+            with path.open("a+b") as file:
+                file.seek(0)
+                file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))  # Drops a torn last line.
 
     def append(self, predictions: list[dict[str, Any]], failures: list[dict[str, Any]]) -> None:
-        with self._predictions.open("ab") as file:
-            file.write(_lines(predictions))
-            file.flush()
-            os.fsync(file.fileno())
+        _append(self._predictions, _lines(predictions))
         if failures:
             self._failed += _lines(failures)
             self._outputs.write({self.folder / "failures.jsonl": self._failed})
@@ -112,6 +124,13 @@ def find_runs(paths: Iterable[Path]) -> list[Run]:
             raise SpatioRouteError(f"{path} holds no run: there is no run.json in it or one folder down.")
         runs |= {file.resolve(): Run(file.parent) for file in found}
     return list(runs.values())
+
+
+def _append(path: Path, lines: bytes) -> None:
+    with path.open("ab") as file:
+        file.write(lines)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _lines(rows: Iterable[Mapping[str, Any]]) -> bytes:

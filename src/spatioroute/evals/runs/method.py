@@ -17,7 +17,7 @@ def describe_method(agent: SpatialAgent) -> dict[str, Any]:
     A config may be a dataclass or a pydantic model. A run is refused if any entry is changed, added or removed.
     """
     method: dict[str, Any] = {"prompts": prompts.METHOD_VERSION}
-    if agent.policy.geometry:
+    if agent.policy.uses_map:
         method["weights"] = _checksum_weights()
         method["mapping"], method["mapper"] = mapping.METHOD_VERSION, agent.rooms.mapper
         method["reasoning"], method["solver"] = reasoning.METHOD_VERSION, agent.solver

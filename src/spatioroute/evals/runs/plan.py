@@ -58,7 +58,7 @@ def make_plan(
         agent.rooms.supplied.require_ids()
     paths: dict[str, Path | None] = {}
     if any(policy.needs_scene for policy in policies):
-        paths = _find_scenes(agent.rooms, by_scene(items), available_only, any(p.geometry for p in policies))
+        paths = _find_scenes(agent.rooms, by_scene(items), available_only, any(p.uses_map for p in policies))
         items = sample([item for item in items if item.scene in paths], limit)
         paths = {name: paths[name] for name in by_scene(items)}
     items = sample(items, limit)
@@ -98,10 +98,11 @@ def models_of(agent: SpatialAgent, policies: Sequence[Policy]) -> list[dict[str,
         {
             "model": agent.models.chat("model").describe(),
             "router": agent.models.chat("router").describe() if policy.routing == "synthesize" else None,
-            "reader": agent.models.chat("reader").describe() if policy.geometry and agent.parser is not parse else None,
+            "reader": agent.models.chat("reader").describe() if policy.uses_map and agent.parser is not parse else None,
+            "planner": agent.models.chat("planner").describe() if policy.planning else None,
             "embedder": helper("embedder") if policy.frames and policy.select == "prune" else None,
-            "detector": helper("detector") if policy.geometry and not agent.rooms.supplied else None,
-            "matcher": agent.models.settings.name_of("matcher") if policy.geometry else None,
+            "detector": helper("detector") if policy.uses_map and not agent.rooms.supplied else None,
+            "matcher": agent.models.settings.name_of("matcher") if policy.uses_map else None,
         }
         for policy in policies
     ]
@@ -153,13 +154,13 @@ def _corrections(store: SceneStore, scenes: Mapping[str, Path | None]) -> str | 
 
 
 def _settings(agent: SpatialAgent, scenes: Mapping[str, Path | None]) -> dict[str, Any]:
-    supplied = agent.rooms.supplied if agent.policy.geometry else None
+    supplied = agent.rooms.supplied if agent.policy.uses_map else None
     return {
         "policy": json.loads(json.dumps(agent.policy.model_dump(), default=describe_hook)),
         "method": describe_method(agent),
         "prompts": agent.prompts.model_dump(mode="json"),
         "objects": supplied and digest([supplied.of(scene).objects for scene in scenes]),
-        "corrections": _corrections(agent.rooms, scenes) if agent.policy.geometry else None,
+        "corrections": _corrections(agent.rooms, scenes) if agent.policy.uses_map else None,
         "temperature": agent.models.settings.temperature,
         "seed": agent.models.settings.seed,
         "scenes_folder": agent.rooms.data and str(agent.rooms.data.resolve()),

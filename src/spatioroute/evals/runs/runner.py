@@ -14,6 +14,7 @@ from spatioroute.errors import SpatioRouteError
 from spatioroute.evals.benchmarks.benchmark import Benchmark
 from spatioroute.evals.benchmarks.datasets import by_scene
 from spatioroute.evals.item import Item
+from spatioroute.evals.judging import Judge
 from spatioroute.evals.metrics import score
 from spatioroute.evals.runs.folder import Run
 from spatioroute.evals.runs.plan import Plan
@@ -70,7 +71,8 @@ def run_plan(
                 runs[task.policy], tallies[task.policy], plan.dataset.benchmark, zip(task.items, outcomes, strict=True)
             )
             on_progress(tallies)
-        return {run.folder.name: _finish(run, plan) for run in runs}
+        judge = Judge(agent.models) if agent.models.has("judge") else None
+        return {run.folder.name: _finish(run, plan, judge) for run in runs}
 
 
 def run_here(agent: SpatialAgent, policies: Sequence[Policy], scenes: list[list[Task]]) -> Iterator[Result]:
@@ -81,7 +83,7 @@ def run_here(agent: SpatialAgent, policies: Sequence[Policy], scenes: list[list[
             for following, *_ in scenes[number + 1 : number + 2]:
                 decoder.submit(_prefetch, agents[following.policy], following.items[0].scene)
             for task in tasks:
-                asked = (task.benchmark.asking(item, policies[task.policy].geometry) for item in task.items)
+                asked = (task.benchmark.asking(item, policies[task.policy].uses_map) for item in task.items)
                 outcomes = agents[task.policy].batch(asked)
                 yield task, list(map(_read_prose, task.items, outcomes)) if policies[task.policy].long else outcomes
 
@@ -97,7 +99,11 @@ def _read_prose(item: Item, outcome: Answer | Failure) -> Answer | Failure:
 
 def _prefetch(agent: SpatialAgent, scene: str) -> None:
     """A fault is left for the scene's questions to meet."""
-    if agent.policy.frames and agent.policy.select == "uniform" and not agent.policy.geometry:
+    if (
+        agent.policy.frames
+        and agent.policy.select == "uniform"
+        and not (agent.policy.uses_map or agent.policy.frames_for)
+    ):
         with contextlib.suppress(SpatioRouteError, OSError):
             agent.rooms.get(scene).keyframes(agent.policy)
 
@@ -121,7 +127,13 @@ def _tasks(plan: Plan, tallies: Sequence[Tally], whole: bool) -> list[list[Task]
         for policy, tally in enumerate(tallies):
             for group in (items[start : start + GROUP] for start in range(0, len(items), GROUP)):
                 if left := [item for item in group if item.key not in tally.done]:
-                    tasks.append(Task(policy, group if whole else left, plan.dataset.benchmark))
+                    tasks.append(
+                        Task(
+                            policy,
+                            group if whole and not plan.policies[policy].planning else left,
+                            plan.dataset.benchmark,
+                        )
+                    )
         scenes.append(tasks)
     return [tasks for tasks in scenes if tasks]
 
@@ -141,9 +153,15 @@ def _write(run: Run, tally: Tally, benchmark: Benchmark, results: Iterable[tuple
     run.append(predictions, failures)
 
 
-def _finish(run: Run, plan: Plan) -> dict[str, Any]:
-    record = run.record
-    metrics = score(plan.dataset.benchmark, plan.dataset.items, run.predictions(), len(run.failures()))
+def _finish(run: Run, plan: Plan, judge: Judge | None) -> dict[str, Any]:
+    record, benchmark, items = run.record, plan.dataset.benchmark, plan.dataset.items
+    if judge:  # Another judge's marks are kept, but are not used.
+        marked = run.predictions()
+        if run.judge() != judge.description:
+            marked = {key: {name: said[name] for name in said.keys() - {"mark"}} for key, said in marked.items()}
+        for rows in judge.mark_all(benchmark, items, marked):
+            run.record_marks(judge.description, rows)
+    metrics = score(benchmark, items, run.predictions(), len(run.failures()), run.judge())
     metrics |= {"partial": record["dataset"]["partial"], "hints": record["hints"]}
     run.finish(metrics)
     return metrics

@@ -42,7 +42,7 @@ class Evidence:
         points = view.points()
         for slot, (box, scores) in enumerate(distinct):
             self.boxes[row, slot], self.scores[row, slot] = box, scores
-            if sample := _sample(points, surfaces, box):
+            if sample := sample_box(points, surfaces, box):
                 self.clouds[row, slot], central[slot] = sample
         return central
 
@@ -87,7 +87,8 @@ def _distinct(found: Detections, config: MapperConfig) -> list[tuple[Floats, Flo
     return kept
 
 
-def _sample(points: Floats, surfaces: Surfaces, box: Floats) -> tuple[Floats, Floats] | None:
+def sample_box(points: Floats, surfaces: Surfaces, box: Floats) -> tuple[Floats, Floats] | None:
+    """Return some of a view's points that belong to what a box holds, and how near each lies to the box's middle."""
     window, own = surfaces.in_box(box)
     points = points[window]
     read = np.isfinite(points[..., 0])

@@ -9,12 +9,11 @@ from spatioroute.geometry import Floats
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.tracking.config import DEFAULT_CONFIG, MapperConfig
 from spatioroute.mapping.tracking.evidence import Evidence
-from spatioroute.mapping.tracking.tracks import Track, largest_piece, refine_track, score_track
+from spatioroute.mapping.tracking.tracks import Track, refine_track, score_track, seed_points
 from spatioroute.mapping.tracking.views import View
 from spatioroute.models.vision.detector import Detections
 
 _LEAST_SEEN = 2  # Of a track's probe, for a view to bear on it.
-_SEED_CELLS = 15  # Along a first detection's diagonal. One view's points lie further apart than many views'.
 
 
 class Tracker:
@@ -68,9 +67,7 @@ class Tracker:
 
     def _proposed(self, view: View, row: int, slot: int, central: Floats) -> list[Track]:
         points, box = self.evidence.clouds[row, slot], self.evidence.boxes[row, slot]
-        distance = np.median(np.linalg.norm(points - view.pose[:3, 3], axis=1))
-        diagonal = float(distance * np.hypot(*(box[2:] - box[:2]) / view.intrinsics.focal))
-        if len(points := points[largest_piece(points, central, max(diagonal / _SEED_CELLS, 0.04))]) < 4:
+        if len(points := seed_points(view, box, points, central)) < 4:
             return []
         track = score_track(next(self._serials), points, self.evidence, self.priors)
         return [refine_track(track, self.evidence, self.priors) if len(track.rows) > 1 else track]

@@ -15,11 +15,12 @@ from spatioroute.geometry.bounds import overlap, padded
 from spatioroute.geometry.fitting import FittedBox
 from spatioroute.mapping.priors import Priors
 from spatioroute.mapping.tracking.evidence import Evidence
-from spatioroute.mapping.tracking.views import GRID, Flags, Indices
+from spatioroute.mapping.tracking.views import GRID, Flags, Indices, View
 
 _SAMPLE, _MOST_POINTS, _LEAST_POINTS = 100, 500, 8
 _BOXES_TRIED = 3  # In each view, those that agree best.
 _MATCH = 0.03  # The score that a detection must give, to be the object's own.
+_SEED_CELLS = 15  # Along a first detection's diagonal. One view's points lie further apart than many views'.
 _MOST_CELLS = 40  # Along a side, when points are split into pieces.
 
 
@@ -123,6 +124,13 @@ def complete_points(track: Track, evidence: Evidence) -> Floats:
     points = points[own | largest_piece(points, own * 1.0, size / config.cells)]
     cells = (points / max(0.015, size / 60)).round().astype(np.int64) @ [2**40, 2**20, 1]
     return np.asarray(points[np.unique(cells, return_index=True)[1]])  # So that a side seen often weighs no more.
+
+
+def seed_points(view: View, box: Floats, points: Floats, central: Floats) -> Floats:
+    """Return those of one detection's points that make its main piece. `central` weighs each."""
+    distance = np.median(np.linalg.norm(points - view.pose[:3, 3], axis=1))
+    diagonal = float(distance * np.hypot(*(box[2:] - box[:2]) / view.intrinsics.focal))
+    return np.asarray(points[largest_piece(points, central, max(diagonal / _SEED_CELLS, 0.04))])
 
 
 def largest_piece(points: Floats, weights: Floats, cell: float) -> Flags:
