@@ -102,5 +102,5 @@ def test_the_served_graph_reaches_only_the_data_folder(fake, data, tmp_path, mon
 
 def test_the_graph_has_json_schemas():
     graph = SpatialAgent().graph
-    assert graph.get_input_jsonschema()["required"] == ["scene", "question"]
+    assert {"scene", "question", "messages"} <= graph.get_input_jsonschema()["properties"].keys()
     assert "answer" in graph.get_output_jsonschema()["properties"]

@@ -34,12 +34,15 @@ def is_marked(message):
 
 
 def test_a_thing_is_found_in_the_frames_and_placed_in_the_room(call):
-    best, second, *_ = call("search_frames", text="sofa").artifact["frames"]
-    assert best["score"] >= second["score"]
+    best, *others = call("search_frames", text="sofa").artifact["frames"]
+    assert best["score"] >= max(own["score"] for own in others)
     located = call("locate_in_frame", frame=best["frame"], box=best["box"])
     (found,), (sofa,) = located.artifact["objects"], call("find_objects", description="sofa").artifact["objects"]
     assert np.linalg.norm(np.add(found["min"], found["max"]) - sofa["min"] - sofa["max"]) / 2 < 0.5
-    assert "It lies in the box of: sofa" in located.text
+    assert "Nearest on the map: sofa 0.0 m" in located.text
+    assert (
+        "It is on your left" in call("locate_in_frame", frame=best["frame"], box=best["box"], pose=[0, -1.2, 90]).text
+    )
     assert call("search_frames", text="harp").artifact["frames"] == []
 
 

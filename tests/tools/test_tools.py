@@ -72,7 +72,7 @@ class TestIntegration(EachTool, ToolsIntegrationTests):
 
 def test_short_text_for_the_model_and_the_record_as_artifact(tools):
     assert call(tools, "list_scenes").text.split() == ["blue", "demo", "green", "red"]
-    assert call(tools, "locate_object").text == "sofa: 2.2 m away, 90 degrees to your left"
+    assert call(tools, "locate_object").text.startswith("sofa: 2.2 m away, 90 degrees to your left; 1.60 by")
     assert "to your left" in call(tools, "locate_object", pose=None, situation="I am at the table, facing the TV.").text
     assert call(tools, "count_objects").artifact["count"] == 3
     assert call(tools, "measure_distance").text.startswith("chair 3 to tv: 1.91 m")

@@ -9,7 +9,7 @@ from spatioroute.graph.policy import Policy
 from spatioroute.graph.state import Finding, Parsed, Shown
 from spatioroute.mapping.closeups import frame_object
 from spatioroute.mapping.names import ROOM_WORDS, STRUCTURE, canonical, unnumbered
-from spatioroute.mapping.sightings import SEEN, Sighting, list_searched_frames, rate_sightings, search_frames
+from spatioroute.mapping.sightings import Sighting, list_searched_frames, rate_sightings, search_frames
 from spatioroute.prompts.extract import UNKNOWN
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.evaluator import Evaluator
@@ -20,7 +20,7 @@ from spatioroute.reasoning.wording.speaker import Speaker
 from spatioroute.scenes.check import ScanError
 from spatioroute.store.opened import OpenScene
 
-_SURELY_SEEN = 0.7  # The score of a search, from which a thing is taken to be there.
+_SEEN, _SURELY_SEEN = 0.5, 0.7  # Scores of a search, from which a thing may be there, and from which it is.
 _PLAINLY_SEEN = 0.895  # One sighting that ends a search. The detector gives it only near the top of its scale.
 _LOOKS = ("colored", "shaped", "described", "several")
 
@@ -56,7 +56,7 @@ def look(
         sightings = _search(opened, text, rivals, policy.frames)
     except (SetupError, ScanError):  # The VLM can still be shown the usual frames.
         return {}, []
-    if (score := rate_sightings(sightings)) < SEEN:
+    if (score := rate_sightings(sightings)) < _SEEN:
         sentence = explain_cause(Unmeasurable("not_found", "unseen", name=text))
         ending = Finding() if policy.guess else Finding(source="none", text=UNKNOWN)
         return Finding(reason="not_found", sentence=sentence) | ending, []

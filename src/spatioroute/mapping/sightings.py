@@ -24,8 +24,7 @@ from spatioroute.scenes.scene import Scene
 DETECTED_SIDE = 1024  # Pixels. Detectors shrink a frame to less.
 _EVEN_FRAMES = 48  # These many are searched, of a scene that has no poses.
 _READ_TOGETHER = 16
-SEEN = 0.5  # From this score, what was searched for may be there.
-_WEIGHTS = 1.8, 1.0, 0.5  # For a sighting's log odds: a constant, the log of the detector's score, the matcher's lead.
+_BIAS = 1.8  # Log odds that are added to the log of the detector's score.
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,18 @@ def list_searched_frames(scene: Scene) -> list[int]:
 
 
 def search_frames(
-    scene: Scene, frames: Sequence[int], text: str, models: Models, checked: int = 5, rivals: Sequence[str] = ()
+    scene: Scene,
+    frames: Sequence[int],
+    text: str,
+    models: Models,
+    checked: int = 5,
+    rivals: Sequence[str] = (),
+    trust: float = 0.5,
 ) -> list[Sighting]:
     """Return the best sightings of a text in some frames, best first.
 
     The matcher compares the `checked` best detections, each of another frame, with the usual names, and
-    with any `rivals`.
+    with any `rivals`. Its lead over them is weighed by `trust`.
     """
     detector, name = models.detector, canonical(text)
     if detector.labels is not None:
@@ -68,7 +73,7 @@ def search_frames(
         Sighting(
             frame,
             tuple(box.astype(float).round(3).tolist()),
-            round(float(sigmoid(np.dot(_WEIGHTS, (1, np.log(score), lead)))), 3),
+            round(float(sigmoid(_BIAS + np.log(score) + trust * lead)), 3),
         )
         for (score, frame, box), lead in zip(found, leads, strict=True)
     ]

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from spatioroute.errors import SpatioRouteError, explain
+from spatioroute.mapping.reconstruction.sfm import ReconstructionError
 from spatioroute.threads import in_thread
 from spatioroute.tools.arguments import Reply
 from spatioroute.tools.feeding import Feeding
@@ -91,6 +92,8 @@ def _reporting(method: Callable[..., Reply]) -> Callable[..., Reply]:
     def call(*args: Any, **kwargs: Any) -> Reply:
         try:
             return method(*args, **kwargs)
+        except ReconstructionError as error:
+            raise ToolException(f"This scene has no map, but search_frames and look_at_frame work. {error}") from error
         except (SpatioRouteError, OSError) as error:
             raise ToolException(str(error)) from error
 

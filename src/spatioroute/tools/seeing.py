@@ -1,5 +1,6 @@
 """The tools that show a scene's frames, search them, and turn what they show into places."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated
 
@@ -8,21 +9,36 @@ from PIL import Image, ImageOps
 from pydantic import Field
 
 from spatioroute.errors import SpatioRouteError
+from spatioroute.geometry import Floats
 from spatioroute.geometry.boxes import Boxes, triple
 from spatioroute.mapping import sightings
 from spatioroute.mapping.closeups import crop_around, frame_object
 from spatioroute.mapping.corrections import Add
+from spatioroute.mapping.locating import locate_box
 from spatioroute.mapping.objects import Object
+from spatioroute.reasoning.wording.speaker import Speaker
 from spatioroute.scenes.scene import Scene
 from spatioroute.store.opened import SIDE, OpenScene
-from spatioroute.tools.arguments import Described, FrameNumber, PictureBox, Reply, SceneName, describe_object, records
+from spatioroute.tools.arguments import (
+    Described,
+    FrameNumber,
+    MaybePose,
+    PictureBox,
+    Reply,
+    SceneName,
+    Situation,
+    describe_object,
+    records,
+)
 from spatioroute.tools.pictures import attach, draw_labels, join_pictures, label_objects
 from spatioroute.tools.toolbox import SceneTools
 
 Asked = Annotated[str, Field(description="A small VLM answers it from this picture. Leave it out if you see pictures.")]
 
-_CHECKED, _GIVEN = 12, 6  # The frames that the matcher checks in a search, and those that are given.
-_OVERVIEW = 12
+_CHECKED, _GIVEN = 24, 6  # The frames that the matcher checks in a search, and those that are given.
+_TRUST, _WEAK = 1.0, 0.2  # The matcher ranks better than it decides. With this weight, a lower score is weak.
+_OVERVIEW, _NEIGHBOURS = 12, 4
+_SAME_THING = 0.5  # Metres between two sightings.
 _ZOOMED_SIDE = 2048  # Pixels at which a frame is read, before a part is cut from it.
 
 
@@ -43,16 +59,18 @@ class Seeing(SceneTools):
             said = f"Frames {', '.join(map(str, images))}, evenly spread over all {len(source)}."
             return said, {"frames": [{"frame": index} for index in images]} | attach(sheet)
         frames = sightings.list_searched_frames(source)
-        found = sightings.search_frames(source, frames, text, opened.models, checked=_CHECKED)[:_GIVEN]
-        if not found:
+        if not (found := sightings.search_frames(source, frames, text, opened.models, _CHECKED, trust=_TRUST)):
             return f"No frame shows {text!r}.", {"frames": []}
+        weak, places = sightings.rate_sightings(found) < _WEAK, _place_sightings(source, found)
+        given = _put_distinct_first(found, places)[:_GIVEN]
         lines = [
-            f"frame {own.frame}: score {own.score:.2f}, box {[round(edge, 2) for edge in own.box]}" for own in found
+            f"frame {own.frame}: score {own.score:.2f}, box {[round(edge, 2) for edge in own.box]}"
+            + (f", at ({places[own][0]:z.1f}, {places[own][1]:z.1f})" if own in places else "")
+            for own in given
         ]
-        if sightings.rate_sightings(found) < sightings.SEEN:
-            lines.append("These are all weak, so it is probably not there, or is called something else.")
-        sheet = join_pictures([(_read(source, own.frame), [(f"frame {own.frame}", own.box)]) for own in found])
-        return "\n".join(lines), {"frames": list(map(asdict, found))} | attach(sheet)
+        lines += ["These are all weak. It may be absent, or be found under another name."] * weak
+        sheet = join_pictures([(_read(source, own.frame), [(f"frame {own.frame}", own.box)]) for own in given])
+        return "\n".join(lines), {"frames": list(map(asdict, given))} | attach(sheet)
 
     def look_at_frame(
         self,
@@ -112,10 +130,10 @@ class Seeing(SceneTools):
         frame: FrameNumber,
         box: PictureBox,
         name: Annotated[str, Field(description="Adds it to the map for good, under this name.", max_length=200)] = "",
+        pose: MaybePose = None,
+        situation: Situation = "",
     ) -> Reply:
-        """Find where in the room the thing in a box of a frame is, and how large it is."""
-        from spatioroute.mapping.locating import locate_box  # Other tools do not wait for SciPy to load.
-
+        """Place the thing in a box of a frame in the room: its position, size, neighbours and direction."""
         opened = self._open(scene)
         _read(_require_frames(opened), frame)
         object_map, source = opened.whole_map(), opened.mapped_scene
@@ -124,23 +142,54 @@ class Seeing(SceneTools):
         like = next(iter(object_map.objects), None)  # All of a map's objects have one scale.
         found = Object(name=name.strip() or "thing", box=locate_box(source, frame, np.array(box)), frames=(frame,))
         found = found.scaled(like.stretch if like else 1, estimated=object_map.estimated)
-        inside = Boxes.of([found.box]).overlaps(object_map.boxes.padded(0.05))[1][0]
-        touched = [object_map.labels[index] for index in object_map.things if inside[index] > 0.5]
-        text = f" It lies in the box of: {', '.join(touched)}." if touched else ""
+        text, asker = "Only its near side was seen.", self._locate_asker(scene, pose, situation)
+        gaps = Boxes.of([found.box]).gaps(object_map.boxes[object_map.things])[0]
+        if near := [
+            f"{object_map.labels[object_map.things[n]]} {gaps[n]:.1f} m" for n in np.argsort(gaps)[:_NEIGHBOURS]
+        ]:
+            text += f" Nearest on the map: {', '.join(near)}."
+        with_it = object_map.with_objects([*object_map.objects, found])
         if name.strip():
             x, y, _ = triple(found.box.centre, 2)
             added = Add(name, (x, y), triple(found.box.size, 2), round(max(found.min[2] - object_map.floor, 0), 2))
-            text += f" Kept: {self._correct(scene, added)}"
-            object_map = self._open(scene).whole_map()
-        else:
-            object_map = object_map.with_objects([*object_map.objects, found])
-        index = len(object_map.objects) - 1
-        return f"{describe_object(object_map, index)}. Only its near side was seen.{text}", records(object_map, [index])
+            try:
+                text += f" Kept: {self._correct(scene, added)}"
+                with_it = self._open(scene).whole_map()
+            except SpatioRouteError as error:
+                text += f" It was not added. {error}"
+        index = len(with_it.objects) - 1
+        with suppress(SpatioRouteError):  # Its place on the map is worth having, wherever the asker is.
+            if asker["pose"] is not None or asker["situation"] or opened.live:
+                seen_from = Speaker(with_it, self._search(scene, **asker).require_asker())
+                text = f"It is {seen_from.whereabouts(index)}. {text}"
+        return f"{describe_object(with_it, index)}. {text}", records(with_it, [index])
 
     def _ask_of(self, image: Image.Image, question: str) -> Reply:
         if not question.strip():
             return "", {}
         return self._ask([{"scene": Scene([image]), "question": question}], self._agent.with_policy("route-r"))
+
+
+def _place_sightings(source: Scene, found: list[sightings.Sighting]) -> dict[sightings.Sighting, Floats]:
+    """Return the middle of each sighting that depth can place. A scan's own metres are those of its map."""
+    places = {}
+    for own in found if source.measurable else ():
+        with suppress(SpatioRouteError):
+            places[own] = np.array(locate_box(source, own.frame, np.array(own.box)).centre)
+    return places
+
+
+def _put_distinct_first(
+    found: list[sightings.Sighting], places: dict[sightings.Sighting, Floats]
+) -> list[sightings.Sighting]:
+    """Return the best view of each thing, and then the further views."""
+    first: list[sightings.Sighting] = []
+    for own in found:
+        if own not in places or all(
+            np.linalg.norm(places[own] - places[other]) > _SAME_THING for other in first if other in places
+        ):
+            first.append(own)
+    return [*first, *(own for own in found if own not in first)]
 
 
 def _require_frames(opened: OpenScene) -> Scene:

@@ -132,7 +132,8 @@ class Toolbox(SceneTools):
         """List the objects found in a scene, with their positions, sizes, supports and confidences."""
         object_map = self._open(scene).whole_map()
         indices = range(len(object_map.objects))
-        return list_lines(object_map, indices) or "No objects were found.", records(object_map, indices)
+        lines = [list_lines(object_map, indices) or "No objects were found.", *object_map.notes]
+        return "\n".join(lines), records(object_map, indices)
 
     def locate_object(
         self, scene: SceneName, name: Described, pose: MaybePose = None, situation: Situation = ""

@@ -20,6 +20,8 @@ _LEAST_READINGS = 2  # Fewer are a sensor's noise.
 _RANGE = 5.0  # Metres. Further readings are too rough for a plan.
 _LOWEST_CEILING, _CEILING_AREA = 2.0, 1.0  # Metres, and the square metres of it that must be seen.
 _STRIDE = 1.0  # Metres. Between views that are further apart, the way that was taken is not known.
+_ARM = 0.5  # Metres by which a camera may be ahead of whoever holds it.
+_COMING = 5  # Within this many views, a walk goes that far again.
 _BODY = 0.25  # Metres to either side of the camera.
 _ISLAND = 0.3  # Square metres. A smaller patch on its own was seen in a mirror, or through a window.
 _IN_WALLS = {"door", "window", "picture", "mirror", "whiteboard", "curtain", "clock", "shower", "radiator"}
@@ -100,9 +102,16 @@ def _looked_over(views: Views, plan: FloorPlan, height: float) -> Mask:
 
 
 def _find_walked(views: Views, plan: FloorPlan) -> Mask:
-    """Return the cells that whoever carried the camera passed over."""
+    """Return the cells that whoever carried the camera passed over.
+
+    A step counts only if the walk goes on the way that the camera looks. One that moves sideways, or stops,
+    may be held out over a bed.
+    """
     places, passed = np.array([views[row].pose[:2, 3] for row in range(len(views))]), np.zeros(plan.cells.shape, bool)
-    steps = np.linalg.norm(np.diff(places, axis=0), axis=1) < _STRIDE
+    looks, rows = np.array([views[row].pose[:2, 2] for row in range(len(views))]), np.arange(len(views) - 1)
+    coming = places[np.minimum(rows[:, None] + np.arange(2, 2 + _COMING), len(views) - 1)] - places[1:, None]
+    goes_on = (coming * looks[1:, None]).sum(axis=2).max(axis=1, initial=0) > _ARM * np.linalg.norm(looks[1:], axis=1)
+    steps = goes_on & (np.linalg.norm(np.diff(places, axis=0), axis=1) < _STRIDE)
     passed[plan.index(plan.line(places[:-1][steps], places[1:][steps]))] = True
     return np.asarray(passed.any() & (ndimage.distance_transform_edt(~passed) * plan.step <= _BODY))
 

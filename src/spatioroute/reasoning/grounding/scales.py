@@ -12,7 +12,7 @@ from spatioroute.reasoning.config import SolverConfig
 from spatioroute.reasoning.errors import Unmeasurable
 from spatioroute.reasoning.samples import tally
 
-_NARROW = ("bed", "table", "desk", "rug", "bathtub")  # Their width is the shorter side. A door's or a sofa's is not.
+_NARROW = ("bed", "table", "desk", "rug", "bathtub", "bicycle")  # Their width is the shorter side, unlike a sofa's.
 _MOST_RANKED = 24
 _BULK_PADDING = 0.08  # Metres added to each side, so that a door is not small for being thin.
 
