@@ -24,6 +24,7 @@ def test_a_measured_answer_has_a_sentence_a_confidence_and_no_reason():
         ("Which way is the piano?", EAST, "not_found", "I have not seen a piano."),
         ("Which way is the sofa?", "", "no_position", "where you are"),
         ("Which way is the sofa?", "I am at the table.", "no_position", "which way you are facing"),
+        ("Which way is the sofa?", "I am by the table, facing the piano.", "no_position", "not seen a piano"),
         ("Which way is the sofa facing?", EAST, "not_understood", "did not understand"),
         ("Is the door open?", EAST, "not_spatial", "only a map"),
     ],

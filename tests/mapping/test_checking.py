@@ -7,11 +7,12 @@ import pytest
 
 from spatioroute import SpatialAgent
 from spatioroute.errors import SetupError
-from spatioroute.geometry.boxes import Box
+from spatioroute.geometry.boxes import Box, Boxes
 from spatioroute.geometry.fitting import FittedBox
 from spatioroute.mapping import MapperConfig
 from spatioroute.mapping.objects import Object
 from spatioroute.mapping.requested import join_found
+from spatioroute.mapping.supports import find_support
 from spatioroute.mapping.tracking.naming import Naming
 from spatioroute.mapping.tracking.shapes import Assembler, Shape
 from spatioroute.mapping.tracking.tops import find_facing
@@ -121,3 +122,8 @@ def test_the_real_matcher_tells_the_demos_sofa_by_a_name_that_it_was_not_mapped_
     object_map = SpatialAgent().rooms.get("demo").map(["loveseat", "washing machine"])
     fits = object_map.fits("loveseat")
     assert object_map.names[fits.argmax()] == "sofa" and fits.max() > 0 and not object_map.fits("washing machine").any()
+
+
+@pytest.mark.parametrize(("bottom", "top", "support"), [(0, 1.7, "floor"), (0.4, 1.7, None), (1.4, 2.1, "wall")])
+def test_a_tall_thing_whose_base_was_not_seen_is_not_said_to_hang(bottom, top, support):
+    assert find_support(Boxes.of([Box.between((0, 0, bottom), (0.6, 0.6, top))]), 0, [], 0, at_wall=True) == support

@@ -12,7 +12,7 @@ from spatioroute.geometry.boxes import Boxes
 Support = int | Literal["floor", "wall", "ceiling"] | None  # An object's index, a surface, or not known.
 
 SLACK = 0.05  # Metres by which boxes are wrong.
-_ON_FLOOR, _OVERHEAD = 0.2, 1.8  # Metres.
+_ON_FLOOR, _HIDDEN_BASE, _OVERHEAD = 0.2, 0.7, 1.8  # Metres.
 
 
 def score_over(anchors: Boxes, things: Boxes) -> Floats:
@@ -38,4 +38,6 @@ def find_support(boxes: Boxes, index: int, others: list[int], floor: float, at_w
         return others[int(np.where(scores > 0.5, np.abs(anchors.tops - thing.bottoms[0]), np.inf).argmin())]
     if rise < _ON_FLOOR:
         return "floor"
+    if rise < min(_HIDDEN_BASE, thing.sizes[0, 2]):  # A tall thing this low may stand on a base that was not seen.
+        return None
     return "wall" if at_wall else "ceiling" if rise > _OVERHEAD else None

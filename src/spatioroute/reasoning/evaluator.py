@@ -53,6 +53,7 @@ class Measurement:
     oriented: bool  # The heading of that pose is known.
     objects_probability: float  # That the objects are the ones meant.
     pose_probability: float  # That the situation could be used.
+    unseen_landmark: str  # A thing by which the situation places the asker, and which the map lacks.
     rivals: dict[Node, list[int]]  # All that fit "the chair", where one was wanted and several do.
     faint: bool  # It rests on an unlikely object, which is on the map only because it was asked for.
     from_words: bool  # The asker was placed by a situation, and not by a pose.
@@ -77,7 +78,8 @@ class Measurement:
     def shortfall(self) -> Unmeasurable | None:
         """Why it is only a guess, or None if it deserves to be called measured."""
         if self.pose_probability < _PLACED:
-            return Unmeasurable("no_position", "not_placed")
+            cause = "landmark_unseen" if self.unseen_landmark else "not_placed"
+            return Unmeasurable("no_position", cause, name=self.unseen_landmark)
         if self.objects_probability < _FOUND:
             return Unmeasurable("not_found", "nothing_surely_fits")
         agreement = self.result.agreement
@@ -141,6 +143,7 @@ class Evaluator:
             speaker.oriented,
             grounder.probability,
             placed,
+            self.asker.find_unseen(self.object_map) if placed < _PLACED and isinstance(self.asker, Situation) else "",
             grounder.rivals,
             any(own.requested and own.chance < _FITS for own in (self.object_map.objects[n] for n in result.objects)),
             bool(viewpoint.used and not viewpoint.used.stated),

@@ -37,6 +37,7 @@ Asked = Annotated[str, Field(description="A small VLM answers it from this pictu
 
 _CHECKED, _GIVEN = 24, 6  # The frames that the matcher checks in a search, and those that are given.
 _TRUST, _WEAK = 1.0, 0.2  # The matcher ranks better than it decides. With this weight, a lower score is weak.
+_FAINT = 0.03  # A sighting with under this share of the best score is left out.
 _OVERVIEW, _NEIGHBOURS = 12, 4
 _SAME_THING = 0.5  # Metres between two sightings.
 _ZOOMED_SIDE = 2048  # Pixels at which a frame is read, before a part is cut from it.
@@ -62,7 +63,7 @@ class Seeing(SceneTools):
         if not (found := sightings.search_frames(source, frames, text, opened.models, _CHECKED, trust=_TRUST)):
             return f"No frame shows {text!r}.", {"frames": []}
         weak, places = sightings.rate_sightings(found) < _WEAK, _place_sightings(source, found)
-        given = _put_distinct_first(found, places)[:_GIVEN]
+        given = _put_distinct_first([own for own in found if own.score >= _FAINT * found[0].score], places)[:_GIVEN]
         lines = [
             f"frame {own.frame}: score {own.score:.2f}, box {[round(edge, 2) for edge in own.box]}"
             + (f", at ({places[own][0]:z.1f}, {places[own][1]:z.1f})" if own in places else "")

@@ -129,7 +129,7 @@ class Toolbox(SceneTools):
         return _said(answer), answer.model_dump(mode="json")
 
     def list_objects(self, scene: SceneName) -> Reply:
-        """List the objects found in a scene, with their positions, sizes, supports and confidences."""
+        """List the mapped objects. The map misses things, and its colours and supports are rough: look to be sure."""
         object_map = self._open(scene).whole_map()
         indices = range(len(object_map.objects))
         lines = [list_lines(object_map, indices) or "No objects were found.", *object_map.notes]

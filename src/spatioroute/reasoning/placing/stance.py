@@ -47,6 +47,12 @@ class Situation:
             (name for name in reversed(rooms) if list_signs(object_map, name) or object_map.rooms.named(name)), ""
         )
 
+    def find_unseen(self, object_map: ObjectMap) -> str:
+        """Return the name of a thing that the asker is at or faces, if the map lacks one, or else an empty string."""
+        said = (name_of(own.args[0]) for own in self.stance if own.op in (*NEAR_STANCES, "face"))
+        things = (name for name in said if name and not is_room(object_map, name))
+        return next((name for name in things if not match_name(object_map, name).any()), "")
+
     @property
     def locates(self) -> bool:
         """Whether it says where the asker is, and not only which way they face."""
