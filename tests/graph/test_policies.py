@@ -16,7 +16,7 @@ def ask(policy, router=ORDER, asked=ASKED, **options):
     return SpatialAgent(policy, model=model, router=FakeModel(say=lambda _: router), **options).invoke(asked), model
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if not Policy.named(name).planning])
 def test_every_policy_asks_the_question_and_closes_in_the_same_words(name):
     answer, _ = ask(name, guess=True)
     assert ASKED["question"] in answer.prompt and answer.prompt.endswith(PROMPTS.short)

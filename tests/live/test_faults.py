@@ -92,8 +92,8 @@ def test_a_jump_that_cannot_be_aligned_is_left_out_with_a_note():
 
 
 def test_a_leap_to_a_place_that_looks_the_same_is_kept_apart_with_a_note():
-    answer = ask(fed(FRAMES[:6] + shifted(FRAMES[5::-1], x=20)), "How many sofas are there?")
-    assert "I count 2 sofas." in answer.sentence and "counted twice" in answer.notes[0]
+    answer = ask(fed(FRAMES[:6] + shifted(FRAMES[5::-1], x=20)), "How far is sofa 1 from sofa 2?")
+    assert 18 < float(answer.answer.split()[0]) < 20 and "counted twice" in answer.notes[0]
 
 
 def test_two_storeys_are_named_in_the_notes():

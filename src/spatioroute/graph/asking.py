@@ -38,7 +38,8 @@ def prepare_evaluator(
         stance: What the situation states outright.
         situation: The situation's own words.
     """
-    own, said = queries[0].stance, build_situation(stance, situation) if pose is None else Situation()
+    own = queries[0].stance if queries else ()
+    said = build_situation(stance, situation) if pose is None else Situation()
     supposed = build_situation(own)
     names = [*(name for query in queries for name in names_in(*query.statements)), *(clue.name for clue in said.clues)]
     names += [f"{own.texts[0]} {name}" for query in queries for name, own in _list_descriptions(query)]

@@ -78,8 +78,9 @@ class Measurement:
     def shortfall(self) -> Unmeasurable | None:
         """Why it is only a guess, or None if it deserves to be called measured."""
         if self.pose_probability < _PLACED:
-            cause = "landmark_unseen" if self.unseen_landmark else "not_placed"
-            return Unmeasurable("no_position", cause, name=self.unseen_landmark)
+            if self.unseen_landmark:
+                return Unmeasurable("no_position", "landmark_unseen", name=self.unseen_landmark)
+            return Unmeasurable("no_position", "not_placed")
         if self.objects_probability < _FOUND:
             return Unmeasurable("not_found", "nothing_surely_fits")
         agreement = self.result.agreement
