@@ -62,6 +62,11 @@ class FittedBox:
         low[2] = bounds[2] = min(floor, self.high[2])
         return replace(self, low=low, bounds=bounds)
 
+    def up_to(self, top: float) -> Self:
+        high, bounds = self.high.copy(), self.bounds.copy()
+        high[2] = bounds[5] = max(top, self.high[2])
+        return replace(self, high=high, bounds=bounds)
+
     def holds(self, points: Floats, margin: float = 0) -> NDArray[np.bool_]:
         own = points @ self.axes.T
         return np.asarray(((own >= self.low - margin) & (own <= self.high + margin)).all(axis=1))

@@ -18,6 +18,7 @@ from spatioroute.mapping.tracking.tracks import Track
 FOOT = 0.2  # Metres. What ends this near the floor stands on it: its foot went with the floor's surface.
 _SMALL = 0.7  # Metres: the usual length under which a thing may well lie on or in another.
 _PART = 0.5  # Metres. A smaller pillow lies loose on its sofa.
+_CUT_OFF = 0.1  # Metres that a box must have lost, for its top to be restored.
 _RESTING_POINTS = 5  # Of another object, just below a thing, for it to rest on that.
 
 
@@ -55,7 +56,7 @@ class Assembler:
             self._keep(shape, kept)
         standing = [self._ground(shape, kept) for shape in kept]
         kept = [shape for shape in kept if not self._is_built_in(shape, standing)]
-        return [self._ground(shape, kept) for shape in self._square(kept)]
+        return [self._ground(_restore_top(shape), kept) for shape in self._square(kept)]
 
     def _keep(self, shape: Shape, kept: list[Shape]) -> None:
         """A chair's back is no second chair, and a refrigerator's door is no door. A cup on a table is still a cup."""
@@ -134,6 +135,12 @@ class Assembler:
             if not has_legs and any(_rests_on(shape, other) for other in others if other.track is not shape.track):
                 return shape
         return replace(shape, box=shape.box.down_to(self.ground))
+
+
+def _restore_top(shape: Shape) -> Shape:
+    """Return a shape as high as its views agree that it is. A plain top shows only its rim, which passes for strays."""
+    top = float(np.percentile(shape.track.points[:, 2], 90))
+    return replace(shape, box=shape.box.up_to(top)) if top > shape.box.high[2] + _CUT_OFF else shape
 
 
 def _rests_on(shape: Shape, other: Shape) -> bool:
