@@ -10,8 +10,12 @@ def look(question, **options):
     return answer, [frame.image.size for batch in model.batches for request in batch for frame in request.frames]
 
 
-def test_the_vlm_is_shown_the_thing_that_is_asked_about(scripted):
-    answer, sizes = look("What color is the sofa?")
+def test_a_thing_that_is_large_in_the_even_frames_needs_no_close_up(scripted):
+    assert look("What color is the sofa?")[1] == [(640, 480)] * 8
+
+
+def test_the_vlm_is_shown_a_close_up_of_a_small_thing(scripted):
+    answer, sizes = look("What color is the TV?")
     assert answer.source == "vlm" and len(answer.frames) == len(sizes) == 1 and sizes[0] != (640, 480)
 
 

@@ -153,7 +153,7 @@ def test_many_new_names_at_once_are_each_looked_for_in_every_frame(monkeypatch):
         lambda self, *given: detect(self, *given[:2], ["sofa"] if given[2][0] in names else given[2]),
     )
     monkeypatch.setattr("spatioroute.mapping.detected.join_found", lambda known, further: list(further))
-    room = SpatialAgent().rooms.get("demo")
+    room = SpatialAgent(matcher="none").rooms.get("demo")
     room.map()
     with ThreadPoolExecutor(len(names)) as pool:
         maps = list(pool.map(lambda name: room.map(find=[name]), names))

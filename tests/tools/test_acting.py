@@ -61,7 +61,7 @@ def test_a_correction_is_kept_only_inside_the_data_folder(call, tmp_path):
 @pytest.mark.weights
 def test_list_objects_includes_what_was_found_on_request():
     call = caller(SpatialAgent())
-    assert "flowerpot" not in call("list_objects", scene="demo").text
+    assert "flowerpot" not in [own["name"] for own in call("list_objects", scene="demo").artifact["objects"]]
     found = call("find_objects", scene="demo", description="flowerpot")
     assert found.status == "success" and found.text.splitlines()[0] in call("list_objects", scene="demo").text
 

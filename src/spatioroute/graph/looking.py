@@ -1,7 +1,7 @@
 """The work of the `look` node: chooses what the VLM is shown of a question that the map did not settle."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from spatioroute.errors import SetupError
 from spatioroute.graph.deciding import is_about_looks
@@ -22,6 +22,7 @@ from spatioroute.store.opened import OpenScene
 
 _SEEN, _SURELY_SEEN = 0.5, 0.7  # Scores of a search, from which a thing may be there, and from which it is.
 _PLAINLY_SEEN = 0.895  # One sighting that ends a search. The detector gives it only near the top of its scale.
+_LARGE = 0.05  # The share of a frame from which a thing needs no close-up.
 _LOOKS = ("colored", "shaped", "described", "several")
 
 
@@ -63,7 +64,15 @@ def look(
     if score < _SURELY_SEEN:
         return Finding(reason="not_found", sentence=explain_cause(Unmeasurable("not_found", "glimpsed", name=text))), []
     alone = is_about_looks(question) and all(own.op in _LOOKS for own in conditions_of(thing))
-    return {}, [Shown(frame=sightings[0].frame, box=list(sightings[0].box), mapped=False)] if alone else []
+    if not alone or _is_plain_in(sightings[0], opened.scene.frames.spread(policy.frames)):
+        return {}, []
+    return {}, [Shown(frame=sightings[0].frame, box=list(sightings[0].box), mapped=False)]
+
+
+def _is_plain_in(sighting: Sighting, even: Iterable[int]) -> bool:
+    """Return whether one of the even frames shows a thing large. They then serve as well, and are encoded only once."""
+    left, top, right, bottom = sighting.box
+    return sighting.frame in even and (right - left) * (bottom - top) >= _LARGE
 
 
 def _pick_on_map(
