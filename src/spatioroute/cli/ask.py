@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spatioroute.cli.console import note, print_json, progress, say
+from spatioroute.cli.console import note, note_tool_calls, print_json, progress, say
 from spatioroute.cli.options import JUDGING, POLICY_NAMES, Force, Json, Options, SceneOption, Situation, shared
 from spatioroute.errors import SetupError, SpatioRouteError
 from spatioroute.files import MAX_TEXT_BYTES, decode
@@ -100,8 +100,7 @@ class _Session:
             if answer.source == "geometry" and not answer.reason:
                 note(f"  understood as {answer.query}")
                 note(f"  measured on the map from {answer.model}; {answer.evidence}")
-            for call in answer.tool_calls:
-                note(f"  {call['tool']}({call['arguments']})")
+            note_tool_calls(answer.tool_calls)
         for remark in answer.notes:
             note(f"Note: {remark}")
         if self.picture:

@@ -6,7 +6,7 @@ import logging
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from spatioroute.files import printable
@@ -24,6 +24,11 @@ def say(text: str) -> None:
 
 def note(text: str) -> None:
     print(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(text), file=sys.stderr, flush=True)
+
+
+def note_tool_calls(calls: Iterable[Mapping[str, Any]]) -> None:
+    for call in calls:
+        note(f"  {call['tool']}({call['arguments']})")
 
 
 def print_json(value: Any, indent: int | None = 2) -> None:

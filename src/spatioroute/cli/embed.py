@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from spatioroute.cli.console import note, progress, say
+from spatioroute.cli.console import note, note_tool_calls, progress, say
 from spatioroute.cli.options import PLANNING, Options, Situation, shared
 from spatioroute.errors import require
 
@@ -25,8 +25,7 @@ def agent(
 
     with progress():
         answer = SpatialAgent("agent", **options).invoke({"scene": scene, "question": request, "situation": situation})
-    for call in answer.tool_calls:
-        note(f"  {call['tool']}({call['arguments']})")
+    note_tool_calls(answer.tool_calls)
     say(answer.sentence)
     for remark in answer.notes:
         note(f"Note: {remark}")

@@ -38,9 +38,10 @@ class Run:
 
     def predictions(self) -> dict[str, dict[str, Any]]:
         """Return the answers by id. Each has the `mark` that the latest judge gave it, if any."""
-        rows, judge = {identifier(row["question_id"]): row for row in _read_lines(self._predictions)}, self.judge()
-        for row in _read_lines(self._judgements):
-            if row["judge"] == judge and "mark" in row and (key := identifier(row["question_id"])) in rows:
+        rows = {identifier(row["question_id"]): row for row in _read_lines(self._predictions)}
+        marks = list(_read_lines(self._judgements))
+        for row in marks:
+            if row["judge"] == marks[-1]["judge"] and "mark" in row and (key := identifier(row["question_id"])) in rows:
                 rows[key]["mark"] = row["mark"]
         return rows
 
